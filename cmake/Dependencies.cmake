@@ -1,0 +1,22 @@
+# The libraries that are linked, as dep::NAME. NVIDIA's are not among them: they are loaded at run time.
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+function(tt_dependency name)
+  pkg_search_module(PC_${name} REQUIRED ${ARGN})
+  add_library(dep::${name} INTERFACE IMPORTED GLOBAL)
+  target_include_directories(dep::${name} INTERFACE ${PC_${name}_INCLUDE_DIRS})
+  list(GET PC_${name}_LIBRARIES 0 library)
+  if(TILETUNE_STATIC)
+    find_library(STATIC_${name} "lib${library}.a" HINTS ${PC_${name}_LIBRARY_DIRS} REQUIRED)
+    target_link_libraries(dep::${name} INTERFACE ${STATIC_${name}} m ${CMAKE_DL_LIBS} Threads::Threads)
+  else()
+    target_link_libraries(dep::${name} INTERFACE ${PC_${name}_LINK_LIBRARIES})
+  endif()
+endfunction()
+
+tt_dependency(lua lua5.4 lua-5.4 lua54 lua>=5.4)
+tt_dependency(jansson jansson>=2.14)
+tt_dependency(xxhash libxxhash>=0.8)
+tt_dependency(sqlite sqlite3)
+tt_dependency(zlib zlib)
