@@ -1,0 +1,50 @@
+/* Strategies ask and are told. They know a space and scores, and nothing of what is measured. */
+#ifndef TT_SEARCH_STRATEGY_H
+#define TT_SEARCH_STRATEGY_H
+
+#include "base/status.h"
+#include "search/space.h"
+
+typedef struct {
+  tt_status status;
+  double score;         /* finite, of any sign, lower is better; meaningful only if tt_status_timed(status) */
+  const json_t *result; /* the whole result, for Lua strategies; borrowed, and may be NULL */
+} tt_outcome;
+
+typedef struct {
+  uint64_t seed;
+  uint64_t budget;   /* distinct configurations, failed ones too; 0: the strategy's own default */
+  double seconds;    /* 0: no limit */
+  uint64_t patience; /* results in a row without a new best; 0: no limit */
+} tt_search_options;
+
+typedef enum {
+  TT_ASK_POINT, /* a valid point that was neither asked nor made known before */
+  TT_ASK_WAIT,  /* tell a pending result first; never returned with none pending */
+  TT_ASK_DONE,  /* the space, a budget or the strategy has run out; pending results may still be told */
+  TT_ASK_ERROR
+} tt_ask;
+
+typedef struct tt_search tt_search;
+
+/* `strategy` is "auto", "exhaustive", "random", "local", "anneal", "genetic" or "model". */
+tt_search *tt_search_new(const char *strategy, tt_space *space, const tt_search_options *options, tt_error *err);
+void tt_search_free(tt_search *search);
+
+/* Before the first ask: a result from an earlier run. It is never asked for. A strategy that ignores scores (or a Lua
+ * one) is charged for it when it comes to it, so that a seed gives the same set; any other is charged at once. */
+void tt_search_know(tt_search *search, const tt_point *point, const tt_outcome *outcome);
+/* Before the first ask: a promising point, to be tried early. Strategies that ignore scores ignore hints. */
+void tt_search_hint(tt_search *search, const tt_point *point);
+/* Many points may be pending at once, and they may be told in any order. */
+tt_ask tt_search_ask(tt_search *search, tt_point *point, tt_error *err);
+void tt_search_tell(tt_search *search, const tt_point *point, const tt_outcome *outcome);
+
+/* What "auto" became. */
+const char *tt_search_name(const tt_search *search);
+/* Whether scores steer it; if not, asking far ahead loses nothing. */
+bool tt_search_adaptive(const tt_search *search);
+/* At most this many more points will be asked for; UINT64_MAX if that is not known. */
+uint64_t tt_search_remaining(const tt_search *search);
+
+#endif

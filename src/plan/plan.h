@@ -1,0 +1,126 @@
+/* Plans: plain data that says what to run. JSON is their one encoding, for pipes, hashes, the store and bundles. */
+#ifndef TT_PLAN_PLAN_H
+#define TT_PLAN_PLAN_H
+
+#include "plan/buffers.h"
+
+enum { TT_PLAN_VERSION = 1, TT_MAX_OPS = 1000000, TT_MAX_ARG_BYTES = 32764, TT_MAX_RANK = 5 };
+
+/* Where an op runs. ONCE runs a single time after binding; a run is BEFORE, TIMED, AFTER. */
+typedef enum { TT_PHASE_TIMED, TT_PHASE_ONCE, TT_PHASE_BEFORE, TT_PHASE_AFTER, TT_PHASE_COUNT } tt_phase;
+
+/* An address: `offset` bytes into one of the job's buffers, or into one of the plan's blocks. */
+typedef struct {
+  enum { TT_REF_NULL, TT_REF_BUFFER, TT_REF_BLOCK } kind;
+  uint32_t index;
+  uint64_t offset;
+} tt_ref;
+
+/* Bytes, some of which are addresses that are known only when the plan is bound. */
+typedef struct {
+  uint8_t *bytes;
+  uint64_t size;
+  struct tt_patch {
+    uint64_t at;
+    tt_ref ref;
+  } * patches;
+  uint32_t patch_count;
+} tt_image;
+
+/* A piece of the workspace: scratch, or constant data if `data.bytes` is set. */
+typedef struct {
+  uint64_t size, offset;
+  uint32_t first_op, end_op; /* alive for ops [first_op, end_op) */
+  bool persistent;           /* keeps its contents between runs, so shares its memory with no other block */
+  tt_image data;
+} tt_block;
+
+typedef struct {
+  tt_ref ref;
+  tt_type type;
+  uint32_t rank, swizzle, l2_promotion, box[TT_MAX_RANK];
+  uint64_t dims[TT_MAX_RANK], strides[TT_MAX_RANK];
+} tt_tensor_map;
+
+typedef struct {
+  tt_image image;
+  tt_tensor_map *map; /* in place of the image, if set */
+} tt_arg;
+
+typedef struct {
+  uint32_t module;
+  const char *name;
+  uint32_t grid[3], block[3], cluster[3], shared;
+  bool overlap, cooperative;
+  tt_arg *args;
+  uint32_t arg_count;
+} tt_launch;
+
+typedef struct {
+  tt_ref dst;
+  uint64_t count, pattern;
+  uint32_t width; /* bytes an element */
+} tt_fill;
+
+/* In bytes; a flat copy has one row. */
+typedef struct {
+  tt_ref dst, src;
+  uint64_t rows, row_bytes, dst_pitch, src_pitch;
+} tt_copy;
+
+typedef struct {
+  uint32_t module;
+  const char *name;
+  tt_ref src;
+  uint64_t size;
+} tt_symbol_copy;
+
+typedef enum { TT_GEMM_CUBLAS, TT_GEMM_HEURISTIC, TT_GEMM_AUTOTUNE } tt_gemm_algo;
+
+/* Row-major. */
+typedef struct {
+  tt_ref a, b, c;
+  tt_type in_type, out_type;
+  uint32_t m, n, k, lda, ldb, ldc;
+  bool trans_a, trans_b, tf32;
+  double alpha, beta;
+  tt_gemm_algo algo;
+  uint64_t workspace;
+} tt_gemm;
+
+typedef enum { TT_OP_LAUNCH, TT_OP_FILL, TT_OP_COPY, TT_OP_SYMBOL, TT_OP_GEMM } tt_op_kind;
+
+typedef struct {
+  tt_op_kind kind;
+  tt_phase phase;
+  const char *where; /* the script's line, for messages */
+  union {
+    tt_launch launch;
+    tt_fill fill;
+    tt_copy copy;
+    tt_symbol_copy symbol;
+    tt_gemm gemm;
+  };
+} tt_op;
+
+typedef struct {
+  json_t *json; /* owns the strings. Its "modules"[i]."symbols" maps the names in ops to those in the cubin */
+  tt_op *ops;
+  tt_block *blocks;
+  uint32_t op_count, block_count, module_count, phase_ops[TT_PHASE_COUNT];
+  uint64_t library_offset, library_bytes; /* cuBLAS's part of the workspace */
+  uint64_t workspace_bytes;
+} tt_plan;
+
+/* Decodes, checks that every fill, copy and GEMM stays inside its buffers, and lays out the workspace.
+ * Safe on untrusted JSON. Keeps a reference to `json`. */
+tt_plan *tt_plan_decode(json_t *json, const tt_buffers *buffers, tt_error *err);
+void tt_plan_free(tt_plan *plan);
+
+/* Folds in what the plan does, and not where in the script it was recorded. */
+void tt_plan_hash(const tt_plan *plan, tt_key *key);
+bool tt_plan_uses_library(const tt_plan *plan);
+/* "kernel", "library" or "kernel+library": what the timed region runs. */
+const char *tt_plan_via(const tt_plan *plan);
+
+#endif

@@ -1,0 +1,42 @@
+/* The store: an append-only SQLite file, and the one source of results. docs/formats.md describes the records. */
+#ifndef TT_STORE_STORE_H
+#define TT_STORE_STORE_H
+
+#include "base/json.h"
+
+typedef struct tt_store tt_store;
+
+/* TT_STORE_WRITE makes the file if it is missing. A corrupt, foreign or newer file is TT_BAD_INPUT, and untouched. */
+typedef enum { TT_STORE_READ, TT_STORE_WRITE } tt_store_mode;
+tt_store *tt_store_open(const char *path, tt_store_mode mode, tt_error *err);
+void tt_store_close(tt_store *store);
+
+/* One problem of one job on one model of GPU: a row of the best-config table. */
+typedef struct {
+  const char *job, *gpu;
+  const json_t *problem;
+} tt_task;
+
+/* Notes that these tasks are wanted, so that those with no final can be listed. Repeating it changes nothing. */
+bool tt_store_plan_tasks(tt_store *store, const tt_task *tasks, size_t count, tt_error *err);
+
+/* Each of these is committed before it returns. */
+bool tt_store_add_result(tt_store *store, const tt_task *task, const json_t *result, const float *samples_ms,
+                         size_t sample_count, tt_error *err);
+bool tt_store_add_final(tt_store *store, const tt_task *task, const json_t *final, tt_error *err);
+/* Content that finals name by key: winners' plans and cubins. A key that is there already is left alone. */
+bool tt_store_put_blob(tt_store *store, const char *key, const void *bytes, size_t size, tt_error *err);
+bool tt_store_get_blob(tt_store *store, const char *key, tt_buf *out, tt_error *err); /* or TT_NOT_FOUND */
+
+/* Sees a borrowed record, and may use the store. Returning false, with `err`, ends the walk and fails it. */
+typedef bool (*tt_store_visitor)(void *user, const json_t *record, tt_error *err);
+/* The newest result under each "key" of a task, oldest first. */
+bool tt_store_each_result(tt_store *store, const tt_task *task, tt_store_visitor visit, void *user, tt_error *err);
+/* The newest final of each task, with "job", "gpu" and "problem" set. `job` and `gpu` filter, unless NULL. */
+bool tt_store_each_final(tt_store *store, const char *job, const char *gpu, tt_store_visitor visit, void *user,
+                         tt_error *err);
+/* These give a new reference, or NULL in `*out` if there is none. */
+bool tt_store_find_result(tt_store *store, const tt_task *task, const char *key, json_t **out, tt_error *err);
+bool tt_store_find_final(tt_store *store, const tt_task *task, json_t **out, tt_error *err);
+
+#endif
