@@ -1,0 +1,37 @@
+/* A recorded space: configurations with their measured times, from CSV, T4 results or a Kernel Tuner cache. */
+#ifndef TT_FORMATS_RECORD_H
+#define TT_FORMATS_RECORD_H
+
+#include "base/json.h"
+#include "base/status.h"
+
+enum { TT_RECORD_MAX_PARAMS = 64, TT_RECORD_MAX_VALUES = 65535 };
+
+typedef struct {
+  tt_status status;
+  double time_ms;                    /* positive if tt_status_timed(status), else NaN */
+  size_t first_sample, sample_count; /* into the record's samples_ms */
+} tt_record_row;
+
+/* Has at least one parameter and one row. Rows are distinct and in the file's order; of repeats, the last is kept.
+ * Configurations that the file marks as breaking a constraint have no row. */
+typedef struct {
+  json_t *params;     /* name: its distinct values, ascending. Fit for tt_space_new */
+  const char **names; /* the keys of `params`, in strcmp order, which is how a tt_space numbers them */
+  uint32_t param_count;
+  size_t row_count;
+  tt_record_row *rows;
+  uint16_t *at; /* at[row * param_count + i] is the index of the row's value in params[names[i]] */
+  float *samples_ms;
+  const char *format; /* "csv", "t4" or "kernel_tuner" */
+  json_t *about;      /* "job", "gpu" and "problem", where the file gives them */
+  bool cut_off;       /* the file ends in mid-write; the whole entries were read */
+} tt_record;
+
+/* The format, and gzip, are told by content. Any fault is TT_BAD_INPUT. */
+tt_record *tt_record_read(const char *path, tt_error *err);
+void tt_record_free(tt_record *record);
+/* A new object of name = value. */
+json_t *tt_record_config(const tt_record *record, size_t row);
+
+#endif
