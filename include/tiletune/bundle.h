@@ -1,0 +1,102 @@
+/* Bundles: run tuned winners from your own program, without Lua, NVRTC or SQLite.
+ *
+ *   open -> find -> load -> bind -> prepare -> launch, launch, ...
+ *
+ * A call that fails returns NULL or false and fills in `err`. Each object must outlive those made from it, and every
+ * destructor accepts NULL. A bundle and its entries never change, so threads may share them; a program and its bindings
+ * belong to one thread at a time. Structs that the library hands out may grow at their end in later releases. */
+#ifndef TILETUNE_BUNDLE_H
+#define TILETUNE_BUNDLE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "error.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct tt_bundle tt_bundle;
+/* An entry's kernels, loaded into one CUDA context. */
+typedef struct tt_bundle_program tt_bundle_program;
+/* A program with the caller's addresses filled in. */
+typedef struct tt_bundle_binding tt_bundle_binding;
+
+/* The parts of a plan. An entry's time covers TT_BUNDLE_TIMED alone; the rest is what gpu:untimed recorded. */
+typedef enum {
+  TT_BUNDLE_TIMED = 0,
+  TT_BUNDLE_ONCE = 1,   /* after binding, and again when an input that it reads changes */
+  TT_BUNDLE_BEFORE = 2, /* before each timed part */
+  TT_BUNDLE_AFTER = 3   /* after each timed part */
+} tt_bundle_phase;
+
+/* The winner of one problem of one job on one model of GPU. */
+typedef struct {
+  const char *job, *gpu;
+  const char *problem, *config; /* "k=64 m=128 n=256", in key order */
+  const char *json;             /* {job, gpu, problem, config, time_ms, verified, method, provenance} */
+  double time_ms;               /* as in the table */
+  const char *flush, *mode;     /* how that was timed */
+  uint64_t workspace_bytes;
+  uint32_t buffer_count;
+  uint32_t phase_ops[4]; /* how many steps each tt_bundle_phase has */
+} tt_bundle_entry;
+
+/* One of the job's buffers. */
+typedef struct {
+  const char *name; /* "x", or "x[3]" for the third of a list */
+  const char *role; /* "input", "output" or "inout" */
+  const char *type; /* "f16", "i32", ... */
+  uint64_t count, bytes;
+  uint64_t misalign; /* it was tuned this many bytes past a 256-byte boundary */
+} tt_bundle_buffer;
+
+/* The caller's device memory for the buffer `name`. */
+typedef struct {
+  const char *name;
+  void *address;
+  uint64_t bytes; /* how much lies there */
+} tt_bundle_memory;
+
+/* These need no GPU. A truncated, corrupt or newer bundle is TT_BAD_INPUT. The bytes are copied. */
+tt_bundle *tt_bundle_open(const char *path, tt_error *err);
+tt_bundle *tt_bundle_open_memory(const void *bytes, size_t size, tt_error *err);
+void tt_bundle_close(tt_bundle *bundle);
+
+size_t tt_bundle_count(const tt_bundle *bundle);
+/* NULL past the last. */
+const tt_bundle_entry *tt_bundle_entry_at(const tt_bundle *bundle, size_t index);
+const tt_bundle_buffer *tt_bundle_buffer_at(const tt_bundle_entry *entry, size_t index);
+
+/* The entry for exactly this problem, or TT_NOT_FOUND with a message that says what the bundle does hold.
+ * `gpu` is a model's name, or NULL for that of the calling thread's current context.
+ * `problem` gives every key, in any order: "m=128 n=256 k=64", or a JSON object. */
+const tt_bundle_entry *tt_bundle_find(const tt_bundle *bundle, const char *job, const char *gpu, const char *problem,
+                                      tt_error *err);
+
+/* Loads into the current context, which must also be current for every later call on the program and its bindings. */
+tt_bundle_program *tt_bundle_load(const tt_bundle_entry *entry, tt_error *err);
+void tt_bundle_unload(tt_bundle_program *program);
+
+/* `memory` names each buffer once, in any order; each address is a multiple of 16 plus the buffer's `misalign`.
+ * `workspace` is 256-byte aligned and the binding's own until it is unbound; it may be NULL if the entry needs none.
+ * Queues the upload of the plan's constants on `stream`, which is a CUstream or cudaStream_t here and below. */
+tt_bundle_binding *tt_bundle_bind(tt_bundle_program *program, const tt_bundle_memory *memory, size_t count,
+                                  void *workspace, uint64_t workspace_bytes, void *stream, tt_error *err);
+/* Only once the work that it queued has ended. */
+void tt_bundle_unbind(tt_bundle_binding *binding);
+
+/* Queues TT_BUNDLE_ONCE, which may read the inputs. A plan that has this phase refuses to run until it is prepared. */
+bool tt_bundle_prepare(tt_bundle_binding *binding, void *stream, tt_error *err);
+/* Queues one whole run: BEFORE, TIMED, AFTER. It does not wait, and allocates no device memory. */
+bool tt_bundle_launch(tt_bundle_binding *binding, void *stream, tt_error *err);
+/* Queues one phase, for callers that time or schedule the phases apart. */
+bool tt_bundle_launch_phase(tt_bundle_binding *binding, tt_bundle_phase phase, void *stream, tt_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
