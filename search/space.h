@@ -3,6 +3,7 @@
 #define TT_SEARCH_SPACE_H
 
 #include "base/json.h"
+#include "base/pcg.h"
 
 enum { TT_MAX_PARAMS = 64, TT_MAX_VALUES = 65535 };
 
@@ -15,7 +16,8 @@ typedef struct {
   const char *label;     /* for messages, such as "job.lua:12" */
   const uint32_t *reads; /* indices of the parameters that it depends on */
   uint32_t read_count;
-  /* Only the entries in `reads` are meaningful. False, with `err`, if the constraint itself failed. */
+  /* Only the entries in `reads` are meaningful, and the answer may be remembered. False, with `err`, if the constraint
+   * itself failed; that is an error only at a point that no other constraint rejects, so one may guard another. */
   bool (*test)(void *user, const tt_point *point, bool *passes, tt_error *err);
   void *user; /* must outlive the space: one too large to enumerate goes on testing */
 } tt_constraint;
@@ -24,15 +26,43 @@ typedef struct tt_space tt_space;
 
 /* `params` maps each name to an array of distinct scalars. Parameters are numbered in the order of their names. */
 tt_space *tt_space_new(const json_t *params, const tt_constraint *constraints, uint32_t count, tt_error *err);
+/* The space whose valid points are these, repeats aside. */
+tt_space *tt_space_of_points(const json_t *params, const tt_point *points, size_t count, tt_error *err);
+/* The part of `space` that passes more constraints. It may be empty, and `space` must outlive it. */
+tt_space *tt_space_where(tt_space *space, const tt_constraint *constraints, uint32_t count, tt_error *err);
 void tt_space_free(tt_space *space);
 
 const json_t *tt_space_params(const tt_space *space);
+uint32_t tt_space_param_count(const tt_space *space);
+const char *tt_space_name(const tt_space *space, uint32_t param);
+uint32_t tt_space_value_count(const tt_space *space, uint32_t param);
+const json_t *tt_space_value(const tt_space *space, uint32_t param, uint32_t index);
+/* The index of a parameter's value, or -1. */
+int32_t tt_space_value_index(const tt_space *space, uint32_t param, const json_t *value);
+/* A value's place in ascending order, or in the given order unless all are numbers; and the inverse of that. */
+uint32_t tt_space_rank(const tt_space *space, uint32_t param, uint32_t index);
+uint32_t tt_space_ranked(const tt_space *space, uint32_t param, uint32_t rank);
+bool tt_space_numeric(const tt_space *space, uint32_t param);
+
 double tt_space_cartesian(const tt_space *space);
-/* Whether the valid points are listed; if not, the space is sampled and its size is an estimate. */
+/* Whether the valid points are numbered; if not, the space is sampled and its size is an estimate. Parameters that no
+ * constraint links are listed apart, so an enumerated space may have up to 2^53 points. */
 bool tt_space_enumerated(const tt_space *space);
 double tt_space_size(const tt_space *space);
 /* The valid point with this index, in an enumerated space. */
 tt_point tt_space_point(const tt_space *space, uint64_t index);
+/* The inverse of that; false if the point is not valid. */
+bool tt_space_index(const tt_space *space, const tt_point *point, uint64_t *index);
+
+/* A sampled space goes on testing its constraints. If one fails, these say no, and tt_space_check says why. */
+bool tt_space_contains(tt_space *space, const tt_point *point);
+/* A random valid point; false if none was found. */
+bool tt_space_sample(tt_space *space, tt_pcg *rng, tt_point *point);
+/* About how many constraint tests one sample takes. */
+double tt_space_sample_cost(const tt_space *space);
+/* A new array of the valid points that differ in one parameter, by at most `reach` ranks if it is numeric. */
+tt_point *tt_space_neighbors(tt_space *space, const tt_point *point, uint32_t reach, size_t *count);
+bool tt_space_check(const tt_space *space, tt_error *err);
 
 /* A new object of name = value. */
 json_t *tt_space_config(const tt_space *space, const tt_point *point);

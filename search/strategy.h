@@ -29,6 +29,8 @@ typedef struct tt_search tt_search;
 
 /* `strategy` is "auto", "exhaustive", "random", "local", "anneal", "genetic" or "model". */
 tt_search *tt_search_new(const char *strategy, tt_space *space, const tt_search_options *options, tt_error *err);
+/* Whether tt_search_new knows this name. */
+bool tt_search_check_name(const char *strategy, tt_error *err);
 void tt_search_free(tt_search *search);
 
 /* Before the first ask: a result from an earlier run. It is never asked for. A strategy that ignores scores (or a Lua

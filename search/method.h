@@ -1,0 +1,65 @@
+/* For those who write a strategy: what it must supply, and what the search keeps for it. */
+#ifndef TT_SEARCH_METHOD_H
+#define TT_SEARCH_METHOD_H
+
+#include "search/strategy.h"
+
+typedef struct {
+  tt_point point;
+  bool told, charged; /* a result from an earlier run starts told, and may not be charged yet */
+  tt_status status;
+  double score;   /* infinite unless it was timed */
+  json_t *result; /* kept for a scripted method only */
+} tt_trial;
+
+typedef enum {
+  TT_METHOD_BLIND,    /* ignores scores */
+  TT_METHOD_ADAPTIVE, /* is charged for earlier results at once, and has the hints tried for it */
+  TT_METHOD_SCRIPTED  /* is asked even when the limits are reached, so that it can see its last results */
+} tt_method_kind;
+
+typedef struct {
+  const char *name;
+  tt_method_kind kind;
+  size_t state_size; /* search->state starts as this many zeros */
+  /* A valid point that has not been charged for. If its result is known, it is charged and the method asked again. */
+  tt_ask (*propose)(tt_search *search, tt_point *point, tt_error *err);
+  void (*close)(tt_search *search); /* may be NULL */
+} tt_method;
+
+struct tt_search {
+  const tt_method *method;
+  void *state;
+  tt_space *space;
+  tt_search_options options;
+  tt_pcg rng;
+
+  tt_trial *trials; /* in the order of asking */
+  uint32_t trial_count, pending;
+  uint32_t *told; /* indices of trials, in the order of telling */
+  uint32_t told_count;
+  int64_t best; /* a trial's index, or -1 */
+
+  /* The rest is the search's own. */
+  size_t trial_capacity, told_capacity, hint_capacity;
+  uint32_t *slots; /* a hash table of trial indices plus one */
+  size_t slot_count;
+  tt_point *hints;
+  uint32_t hint_count, hints_used;
+  uint64_t spent, since_best;
+  double best_charged, started;
+  bool ended;
+};
+
+extern const tt_method tt_method_exhaustive, tt_method_random, tt_method_local, tt_method_anneal, tt_method_genetic,
+    tt_method_model;
+
+tt_search *tt_search_with(const tt_method *method, tt_space *space, const tt_search_options *options);
+/* NULL if the point was neither asked nor made known. Asking moves the trials. */
+const tt_trial *tt_search_trial(const tt_search *search, const tt_point *point);
+/* Whether the point has yet to be charged for. */
+bool tt_search_fresh(const tt_search *search, const tt_point *point);
+/* Proposes a random fresh point. */
+tt_ask tt_search_random(tt_search *search, tt_point *point);
+
+#endif

@@ -1,0 +1,212 @@
+/* What every strategy shares: the record of trials, hints, and the limits on count, time and progress. */
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "search/method.h"
+
+enum {
+  CHEAP_SPACE = 512,      /* auto tries all of a space this small, unless something limits it */
+  TINY_SPACE = 32,        /* and all of this, whatever the time */
+  DEFAULT_BUDGET = 512,   /* for a search that nothing else would end */
+  DEFAULT_PATIENCE = 200, /* likewise, if it is adaptive */
+  MAX_REPEATS = 1000      /* a sampled space has run out after this many draws that are not fresh */
+};
+
+static const tt_method *const methods[] = {&tt_method_exhaustive, &tt_method_random};
+
+static const tt_method *find_method(const char *name) {
+  for (size_t i = 0; i < TT_COUNT(methods); i++)
+    if (strcmp(methods[i]->name, name) == 0) return methods[i];
+  return NULL;
+}
+
+bool tt_search_check_name(const char *strategy, tt_error *err) {
+  if (strcmp(strategy, "auto") == 0 || find_method(strategy)) return true;
+  const char *names[TT_COUNT(methods) + 1] = {"auto"};
+  tt_buf list = {0};
+  for (size_t i = 0; i < TT_COUNT(methods); i++) {
+    names[i + 1] = methods[i]->name;
+    tt_buf_printf(&list, ", %s", methods[i]->name);
+  }
+  const int32_t near = tt_nearest_name(strategy, names, TT_COUNT(names));
+  if (near >= 0)
+    tt_error_set(err, TT_BAD_INPUT, "there is no strategy '%s'; did you mean '%s'?", strategy, names[near]);
+  if (near < 0)
+    tt_error_set(err, TT_BAD_INPUT, "there is no strategy '%s'; expected one of auto%s", strategy, tt_buf_text(&list));
+  tt_buf_free(&list);
+  return false;
+}
+
+/* Under a time limit the model is the better choice even for a small space: it can cover all of it too, best first. */
+static const tt_method *choose_method(const tt_space *space, const tt_search_options *options) {
+  double cheap = options->budget ? (double)options->budget : CHEAP_SPACE;
+  if (options->seconds > 0 || options->patience) cheap = TT_MIN(cheap, TINY_SPACE);
+  return tt_space_enumerated(space) && tt_space_size(space) <= cheap ? &tt_method_exhaustive : &tt_method_random;
+}
+
+tt_search *tt_search_with(const tt_method *method, tt_space *space, const tt_search_options *options) {
+  tt_search *search = tt_alloc(1, sizeof *search);
+  *search = (tt_search){.method = method,
+                        .state = tt_alloc(1, method->state_size),
+                        .space = space,
+                        .options = *options,
+                        .rng = tt_pcg_seed(options->seed, tt_hash64("search", strlen("search"))),
+                        .best = -1,
+                        .best_charged = INFINITY,
+                        .started = tt_now()};
+  return search;
+}
+
+tt_search *tt_search_new(const char *strategy, tt_space *space, const tt_search_options *options, tt_error *err) {
+  if (!tt_search_check_name(strategy, err)) return NULL;
+  const tt_method *method = find_method(strategy) ? find_method(strategy) : choose_method(space, options);
+  if (method == &tt_method_exhaustive && !tt_space_enumerated(space)) {
+    tt_error_set(err, TT_BAD_INPUT,
+                 "about %.3g configurations are too many to search exhaustively; use another strategy",
+                 tt_space_size(space));
+    return NULL;
+  }
+  tt_search_options limits = *options;
+  if (method != &tt_method_exhaustive && !limits.budget && limits.seconds <= 0 && !limits.patience) {
+    limits.budget = DEFAULT_BUDGET;
+    limits.patience = method->kind == TT_METHOD_ADAPTIVE ? DEFAULT_PATIENCE : 0;
+  }
+  return tt_search_with(method, space, &limits);
+}
+
+void tt_search_free(tt_search *search) {
+  if (!search) return;
+  if (search->method->close) search->method->close(search);
+  for (uint32_t i = 0; i < search->trial_count; i++) json_decref(search->trials[i].result);
+  free(search->state);
+  free(search->trials);
+  free(search->told);
+  free(search->slots);
+  free(search->hints);
+  free(search);
+}
+
+static uint32_t *find_slot(const tt_search *search, const tt_point *point) {
+  const size_t bytes = tt_space_param_count(search->space) * sizeof point->at[0];
+  for (size_t at = tt_hash64(point, bytes);; at++) {
+    uint32_t *slot = &search->slots[at & (search->slot_count - 1)];
+    if (!*slot || memcmp(&search->trials[*slot - 1].point, point, bytes) == 0) return slot;
+  }
+}
+
+static tt_trial *find_trial(const tt_search *search, const tt_point *point) {
+  const uint32_t found = search->slots ? *find_slot(search, point) : 0;
+  return found ? &search->trials[found - 1] : NULL;
+}
+
+const tt_trial *tt_search_trial(const tt_search *search, const tt_point *point) { return find_trial(search, point); }
+
+bool tt_search_fresh(const tt_search *search, const tt_point *point) {
+  const tt_trial *trial = find_trial(search, point);
+  return !trial || !trial->charged;
+}
+
+static tt_trial *add_trial(tt_search *search, const tt_point *point) {
+  search->trials = tt_grow(search->trials, &search->trial_capacity, search->trial_count + 1, sizeof(tt_trial));
+  if (2 * (size_t)search->trial_count >= search->slot_count) {
+    free(search->slots);
+    search->slot_count = TT_MAX(256, 2 * search->slot_count);
+    search->slots = tt_alloc(search->slot_count, sizeof *search->slots);
+    for (uint32_t i = 0; i < search->trial_count; i++) *find_slot(search, &search->trials[i].point) = i + 1;
+  }
+  search->trials[search->trial_count] = (tt_trial){.point = *point, .score = INFINITY};
+  *find_slot(search, point) = search->trial_count + 1;
+  return &search->trials[search->trial_count++];
+}
+
+static void record(tt_search *search, tt_trial *trial, const tt_outcome *outcome) {
+  trial->told = true;
+  trial->status = outcome->status;
+  if (tt_status_timed(outcome->status) && isfinite(outcome->score)) trial->score = outcome->score;
+  if (search->method->kind == TT_METHOD_SCRIPTED) trial->result = json_deep_copy(outcome->result);
+  search->told = tt_grow(search->told, &search->told_capacity, search->told_count + 1, sizeof *search->told);
+  search->told[search->told_count++] = (uint32_t)(trial - search->trials);
+  if (trial->score < (search->best < 0 ? INFINITY : search->trials[search->best].score))
+    search->best = trial - search->trials;
+}
+
+/* Patience starts with the first success. */
+static void note_progress(tt_search *search, const tt_trial *trial) {
+  const bool better = trial->score < search->best_charged;
+  if (better) search->best_charged = trial->score;
+  search->since_best = better || isinf(search->best_charged) ? 0 : search->since_best + 1;
+}
+
+static void charge(tt_search *search, tt_trial *trial) {
+  trial->charged = true;
+  search->spent++;
+  if (trial->told) note_progress(search, trial);
+}
+
+void tt_search_know(tt_search *search, const tt_point *point, const tt_outcome *outcome) {
+  if (find_trial(search, point)) return;
+  tt_trial *trial = add_trial(search, point);
+  record(search, trial, outcome);
+  if (search->method->kind == TT_METHOD_ADAPTIVE) charge(search, trial);
+}
+
+void tt_search_hint(tt_search *search, const tt_point *point) {
+  if (search->method->kind != TT_METHOD_ADAPTIVE || !tt_space_contains(search->space, point)) return;
+  search->hints = tt_grow(search->hints, &search->hint_capacity, search->hint_count + 1, sizeof *point);
+  search->hints[search->hint_count++] = *point;
+}
+
+static tt_ask propose(tt_search *search, tt_point *point, tt_error *err) {
+  while (search->hints_used < search->hint_count) {
+    *point = search->hints[search->hints_used++];
+    if (tt_search_fresh(search, point)) return TT_ASK_POINT;
+  }
+  const tt_ask answer = search->method->propose(search, point, err);
+  return tt_space_check(search->space, err) ? answer : TT_ASK_ERROR;
+}
+
+tt_ask tt_search_ask(tt_search *search, tt_point *point, tt_error *err) {
+  while (!search->ended && (tt_search_remaining(search) > 0 || search->method->kind == TT_METHOD_SCRIPTED)) {
+    const tt_ask answer = propose(search, point, err);
+    search->ended = answer == TT_ASK_DONE || answer == TT_ASK_ERROR;
+    if (answer != TT_ASK_POINT) return answer;
+    tt_trial *known = find_trial(search, point);
+    charge(search, known ? known : add_trial(search, point));
+    if (known) continue;
+    search->pending++;
+    return TT_ASK_POINT;
+  }
+  search->ended = true;
+  return TT_ASK_DONE;
+}
+
+void tt_search_tell(tt_search *search, const tt_point *point, const tt_outcome *outcome) {
+  tt_trial *trial = find_trial(search, point);
+  if (!trial || trial->told) return;
+  search->pending--;
+  record(search, trial, outcome);
+  note_progress(search, trial);
+}
+
+tt_ask tt_search_random(tt_search *search, tt_point *point) {
+  const bool sure = tt_space_enumerated(search->space) && (double)search->spent < tt_space_size(search->space);
+  for (uint32_t repeats = 0; (sure || repeats < MAX_REPEATS); repeats++) {
+    if (!tt_space_sample(search->space, &search->rng, point)) break;
+    if (tt_search_fresh(search, point)) return TT_ASK_POINT;
+  }
+  return TT_ASK_DONE;
+}
+
+const char *tt_search_name(const tt_search *search) { return search->method->name; }
+bool tt_search_adaptive(const tt_search *search) { return search->method->kind != TT_METHOD_BLIND; }
+
+uint64_t tt_search_remaining(const tt_search *search) {
+  const tt_search_options *limits = &search->options;
+  if (search->ended || (limits->patience && search->since_best >= limits->patience)) return 0;
+  if (limits->seconds > 0 && search->spent > 0 && tt_now() - search->started >= limits->seconds) return 0;
+  uint64_t most = limits->budget ? limits->budget : UINT64_MAX;
+  if (tt_space_enumerated(search->space)) most = TT_MIN(most, (uint64_t)tt_space_size(search->space));
+  return most == UINT64_MAX ? most : most - TT_MIN(most, search->spent);
+}
