@@ -1,0 +1,47 @@
+/* Reads a recorded space in whichever format it is. */
+#include "formats/record.h"
+
+#include <string.h>
+
+#include "formats/recorder.h"
+#include "formats/textfile.h"
+
+enum { MAX_BYTES = 1 << 30 };
+
+tt_record *tt_record_read(const char *path, tt_error *err) {
+  char *text = tt_text_file_read(path, MAX_BYTES, err);
+  if (!text) return NULL;
+  tt_record *record = tt_alloc(1, sizeof *record);
+  *record = (tt_record){.params = json_object(), .about = json_object()};
+  tt_recorder recorder = {.record = record, .places = json_array()};
+  const char first = text[strspn(text, " \t\n")];
+  bool ok = first == '{' || first == '[' ? tt_record_from_json(&recorder, path, text, err)
+                                         : tt_record_from_sheet(&recorder, path, text, err);
+  ok = ok && (record->row_count || tt_fail(err, TT_BAD_INPUT, "%s: holds no results", path));
+  if (ok) tt_recorder_finish(&recorder);
+  json_decref(recorder.places);
+  free(text);
+  if (ok) return record;
+  tt_record_free(record);
+  return NULL;
+}
+
+void tt_record_free(tt_record *record) {
+  if (!record) return;
+  json_decref(record->params);
+  json_decref(record->about);
+  free(record->names);
+  free(record->rows);
+  free(record->at);
+  free(record->samples_ms);
+  free(record);
+}
+
+json_t *tt_record_config(const tt_record *record, size_t row) {
+  json_t *config = json_object();
+  for (uint32_t i = 0; i < record->param_count; i++) {
+    const json_t *values = json_object_get(record->params, record->names[i]);
+    json_object_set(config, record->names[i], json_array_get(values, record->at[row * record->param_count + i]));
+  }
+  return config;
+}
