@@ -27,13 +27,31 @@ static const char *keep_text(char *text) {
   return json_string_value(string);
 }
 
+static const char *keep_format(const char *format, va_list args) {
+  char *text = NULL;
+  if (vasprintf(&text, format, args) < 0) abort();
+  return keep_text(text);
+}
+
+const char *tt_text(const char *format, ...) {
+  va_list args;
+  va_start(args, format);
+  const char *text = keep_format(format, args);
+  va_end(args);
+  return text;
+}
+
+static const char *setting(const char *name, const char *fallback) { return getenv(name) ? getenv(name) : fallback; }
+const char *tt_source_dir(void) { return setting("TILETUNE_SOURCE_DIR", TT_SOURCE_DIR); }
+const char *tt_build_dir(void) { return setting("TILETUNE_BUILD_DIR", TT_BUILD_DIR); }
+
 void tt_skip(uint32_t count, const char *reason) {
   skipped += count;
   printf("skipping %u: %s\n", count, reason);
 }
 
 const char *tt_shared(const char *name) {
-  const char *path = keep_text(tt_format(TT_SOURCE_DIR "/../shared/%s", name));
+  const char *path = tt_text("%s/../shared/%s", tt_source_dir(), name);
   return access(path, R_OK) == 0 ? path : NULL;
 }
 
@@ -51,17 +69,14 @@ const char *tt_read(const char *path) {
 }
 
 tt_ran tt_sh(const char *format, ...) {
-  char *command = NULL;
   va_list args;
   va_start(args, format);
-  const int length = vasprintf(&command, format, args);
+  const char *command = keep_format(format, args);
   va_end(args);
-  ck_assert_int_ge(length, 0);
-  const char *line = keep_text(tt_format("(%s\n) </dev/null >%s.out 2>%s.err", command, folder, folder));
-  free(command);
+  const char *line = tt_text("(%s\n) </dev/null >%s.out 2>%s.err", command, folder, folder);
   const int status = system(line); // NOLINT(cert-env33-c): running a shell is the purpose
-  return (tt_ran){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-                  tt_read(keep_text(tt_format("%s.out", folder))), tt_read(keep_text(tt_format("%s.err", folder)))};
+  return (tt_ran){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), tt_read(tt_text("%s.out", folder)),
+                  tt_read(tt_text("%s.err", folder))};
 }
 
 json_t *tt_parse(const char *text) {
@@ -83,7 +98,7 @@ json_t *tt_at(const json_t *value, const char *path) {
 static void enter_folder(void) {
   folder = tt_format("%s/XXXXXX", root);
   ck_assert(mkdtemp(folder) && chdir(folder) == 0);
-  setenv("XDG_CACHE_HOME", keep_text(tt_format("%s/cache", folder)), 1);
+  setenv("XDG_CACHE_HOME", tt_text("%s/cache", folder), 1);
 }
 
 static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk) {
@@ -93,7 +108,7 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
 
 int main(int argc, char **argv) {
   if (argc < 1 || !mkdtemp(root)) return 1;
-  setenv("PATH", keep_text(tt_format(TT_BUILD_DIR ":%s", getenv("PATH"))), 1);
+  setenv("PATH", tt_text("%s:%s", tt_build_dir(), getenv("PATH")), 1);
   Suite *suite = suite_create(tt_path_base(argv[0]));
   TCase *tests = tcase_create("all");
   tcase_set_timeout(tests, 180);

@@ -13,6 +13,10 @@ void tt_skip(uint32_t count, const char *reason);
 /* The path of a file in ../shared, or NULL if it is absent. */
 const char *tt_shared(const char *name);
 
+/* The checkout and the build folder; TILETUNE_SOURCE_DIR and TILETUNE_BUILD_DIR override where they were when built. */
+const char *tt_source_dir(void);
+const char *tt_build_dir(void);
+
 /* What these return lives until the test ends. */
 typedef struct {
   int status; /* the exit status; 128 + N for signal N */
@@ -21,6 +25,7 @@ typedef struct {
 
 /* Runs a shell command, with the built tiletune first on PATH and XDG_CACHE_HOME in the test's folder. */
 tt_ran tt_sh(const char *format, ...) TT_PRINTF(1, 2);
+const char *tt_text(const char *format, ...) TT_PRINTF(1, 2);
 void tt_write(const char *path, const char *text);
 const char *tt_read(const char *path);
 json_t *tt_parse(const char *text);

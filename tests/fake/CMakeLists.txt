@@ -1,0 +1,33 @@
+# The fake GPU: driver/ stands for the driver, NVML and cuBLAS, and nvrtc/ for NVRTC. It stands for NVIDIA's binaries,
+# and jumps between stacks, so it is never sanitized.
+set(base buf clock error file mem pcg text)
+list(TRANSFORM base REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/base/\\0.c")
+add_library(fake_common STATIC calls.c image.c ${base})
+target_include_directories(fake_common PUBLIC "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
+target_compile_definitions(fake_common PUBLIC _GNU_SOURCE)
+target_compile_options(fake_common PUBLIC ${TT_WARNINGS} -O2 -fvisibility=hidden
+                                          $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-fcf-protection=none>)
+target_link_libraries(fake_common PUBLIC m ${CMAKE_DL_LIBS} Threads::Threads)
+
+add_custom_target(fake_libraries)
+
+function(fake_library folder name version)
+  add_library(fake_${name} SHARED ${ARGN})
+  target_link_libraries(fake_${name} PRIVATE fake_common)
+  target_link_options(fake_${name} PRIVATE LINKER:-z,nodelete LINKER:-z,defs)
+  set_target_properties(fake_${name} PROPERTIES OUTPUT_NAME ${name} SUFFIX ".so.${version}" BUILD_RPATH_USE_ORIGIN ON
+                                                LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/${folder}")
+  add_dependencies(fake_libraries fake_${name})
+endfunction()
+
+fake_library(driver cuda 1 device.c memory.c stream.c launch.c threads.c builtins.c)
+fake_library(driver cublas 13 cublas.c gemm.c)
+fake_library(driver cublasLt 13 cublaslt.c gemm.c)
+fake_library(nvrtc nvrtc 13 nvrtc.c rewrite.c)
+target_link_libraries(fake_cublas PRIVATE fake_cuda)
+target_link_libraries(fake_cublasLt PRIVATE fake_cuda)
+
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" include/*)
+foreach(header IN LISTS headers)
+  configure_file(${header} nvrtc/${header} COPYONLY)
+endforeach()
