@@ -1,5 +1,6 @@
 /* A fake NVRTC: g++ compiles the CUDA C++ into a host shared object, which stands for the cubin. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>

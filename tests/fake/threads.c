@@ -12,6 +12,12 @@
 #include "device.h"
 
 #define STACK_BYTES ((size_t)256 << 10U)
+/* Other fibers run inside such a function, so its callers must assume nothing about it. */
+#if __has_attribute(noipa)
+#define OPAQUE __attribute__((noipa))
+#else
+#define OPAQUE __attribute__((noinline, optnone))
+#endif
 /* Real time is kept this close behind the virtual. */
 enum { PACE_NS = 1000000, HEARTBEAT_NS = 50000000 };
 
@@ -44,9 +50,9 @@ static jump_buffer scheduler, escape;
 static struct sigaction previous[NSIG];
 
 /* The compiler's own jumps make no system call, and no sanitizer intercepts them. */
-__attribute__((noinline, noreturn)) static void jump(jump_buffer to) { __builtin_longjmp(to, 1); }
+OPAQUE static void jump(jump_buffer to) { __builtin_longjmp(to, 1); }
 
-__attribute__((noinline)) static void switch_to(jump_buffer from, jump_buffer to) {
+OPAQUE static void switch_to(jump_buffer from, jump_buffer to) {
   if (!__builtin_setjmp(from)) jump(to);
 }
 
@@ -138,7 +144,7 @@ static void fiber_main(void) {
 }
 
 /* Starts a fiber, which puts itself on the idle list. */
-__attribute__((noinline)) static void add_fiber(void) {
+OPAQUE static void add_fiber(void) {
   static ucontext_t context;
   char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (stack == MAP_FAILED || mprotect(stack, 1, PROT_NONE) != 0 || getcontext(&context) != 0) abort();
@@ -205,7 +211,7 @@ static void run_block(uint3 index) {
   }
 }
 
-__attribute__((noinline)) static void run_blocks(uint3 blocks) {
+OPAQUE static void run_blocks(uint3 blocks) {
   if (__builtin_setjmp(escape)) return;
   for (uint32_t z = 0; z < blocks.z; z++)
     for (uint32_t y = 0; y < blocks.y; y++)
