@@ -2,6 +2,7 @@
 #include "base/json.h"
 
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -59,6 +60,19 @@ json_t *tt_json_array_at(json_t *object, const char *key) {
 json_t *tt_json_object_at(json_t *object, const char *key) {
   if (!json_object_get(object, key)) json_object_set_new(object, key, json_object());
   return json_object_get(object, key);
+}
+
+void tt_json_add_warning(json_t *object, const char *format, ...) {
+  char text[1024];
+  va_list args;
+  va_start(args, format);
+  vsnprintf(text, sizeof text, format, args);
+  va_end(args);
+  json_t *warnings = tt_json_array_at(object, "warnings"), *warning = tt_json_string(text);
+  bool known = false;
+  for (size_t i = 0; i < json_array_size(warnings); i++) known |= json_equal(json_array_get(warnings, i), warning);
+  if (!known) json_array_append(warnings, warning);
+  json_decref(warning);
 }
 
 char *tt_json_canonical(const json_t *value) {

@@ -22,6 +22,8 @@ void tt_json_set_flag(json_t *object, const char *key, bool value);
 /* The array or object under `key`, made if it is missing. Borrowed. */
 json_t *tt_json_array_at(json_t *object, const char *key);
 json_t *tt_json_object_at(json_t *object, const char *key);
+/* Adds a line to the object's "warnings", unless it is there already. */
+void tt_json_add_warning(json_t *object, const char *format, ...) TT_PRINTF(2, 3);
 
 /* Compact text with sorted keys: equal values give equal text. */
 char *tt_json_canonical(const json_t *value) TT_NEVER_NULL;

@@ -43,7 +43,9 @@ typedef struct {
 /* From an array of {name, role, type, count, ...}. Safe on untrusted JSON. Keeps a reference to `json`. */
 tt_buffers *tt_buffers_decode(json_t *json, tt_error *err);
 void tt_buffers_free(tt_buffers *buffers);
-/* Folds in sizes, contents and tolerances; files count by their "digest", not their path. */
+/* A new copy of the JSON without script lines and paths; files keep their "digest". */
+json_t *tt_buffers_portable(const tt_buffers *buffers);
+/* Folds in sizes, contents and tolerances. */
 void tt_buffers_hash(const tt_buffers *buffers, tt_key *key);
 
 #endif

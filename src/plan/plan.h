@@ -4,7 +4,7 @@
 
 #include "plan/buffers.h"
 
-enum { TT_PLAN_VERSION = 1, TT_MAX_OPS = 1000000, TT_MAX_ARG_BYTES = 32764, TT_MAX_RANK = 5 };
+enum { TT_PLAN_VERSION = 1, TT_MAX_OPS = 1000000, TT_MAX_BLOCKS = 65535, TT_MAX_ARG_BYTES = 32764, TT_MAX_RANK = 5 };
 
 /* Where an op runs. ONCE runs a single time after binding; a run is BEFORE, TIMED, AFTER. */
 typedef enum { TT_PHASE_TIMED, TT_PHASE_ONCE, TT_PHASE_BEFORE, TT_PHASE_AFTER, TT_PHASE_COUNT } tt_phase;
@@ -117,6 +117,11 @@ typedef struct {
 tt_plan *tt_plan_decode(json_t *json, const tt_buffers *buffers, tt_error *err);
 void tt_plan_free(tt_plan *plan);
 
+/* Gives each block its offset, reusing the memory of those that are dead, and sets the workspace's size. */
+void tt_plan_lay_out(tt_plan *plan);
+
+/* A new copy of the JSON without script lines. */
+json_t *tt_plan_portable(const tt_plan *plan);
 /* Folds in what the plan does, and not where in the script it was recorded. */
 void tt_plan_hash(const tt_plan *plan, tt_key *key);
 bool tt_plan_uses_library(const tt_plan *plan);

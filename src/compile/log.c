@@ -1,0 +1,143 @@
+/* Reading NVRTC's log. */
+#include "compile/log.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "compile/scan.h"
+
+enum { ERRORS_SHOWN = 3, MAX_KERNELS = 256, LONGEST_LINE = 400 };
+
+/* A copy of the line at `*text`, which moves to the next; NULL at the end. */
+static char *take_line(const char **text) {
+  if (!**text) return NULL;
+  const size_t size = strcspn(*text, "\n");
+  char *line = tt_memdup(*text, TT_MIN(size, LONGEST_LINE));
+  *text += size + ((*text)[size] == '\n');
+  return line;
+}
+
+static bool is_error(const char *line) {
+  return strstr(line, "error:") || strstr(line, "error #") || strstr(line, "error   :") || strstr(line, "fatal   :");
+}
+
+/* NVRTC says "name(12): error"; users need "job.lua:40: error". Returns whether the line is about the source itself. */
+static bool add_placed(tt_buf *out, const char *line, const json_t *source) {
+  const char *name = tt_json_text(source, "name", "code");
+  const size_t size = strlen(name);
+  char *rest = NULL;
+  const long number = tt_starts_with(line, name) && line[size] == '(' ? strtol(line + size + 1, &rest, 10) : 0;
+  const bool own = number > 0 && *rest == ')';
+  if (own)
+    tt_buf_printf(out, "%s:%ld%s", tt_json_text(source, "label", name), number + tt_json_int(source, "line", 0),
+                  rest + 1);
+  else
+    tt_buf_puts(out, line);
+  return own;
+}
+
+/* The names that follow __global__ and precede a parenthesis. */
+static size_t list_kernels(const char *code, char **names) {
+  size_t count = 0;
+  for (const char *at = strstr(code, "__global__"); at && count < MAX_KERNELS; at = strstr(at, "__global__")) {
+    for (size_t size = 0; (size = tt_next_identifier(&at)) > 0; at += size) {
+      if (tt_starts_with(at, "__") || at[size + strspn(at + size, " \t\r\n")] != '(') continue;
+      names[count++] = tt_memdup(at, size);
+      break;
+    }
+  }
+  return count;
+}
+
+/* An error in NVRTC's table of wanted names means that the job named something that the source lacks. */
+static bool explain_missing_name(tt_buf *out, const char *line, const json_t *source) {
+  const char *quote = strstr(line, "identifier \"");
+  if (!strstr(line, "__nv_name_map") || !quote) return false;
+  quote += strlen("identifier \"");
+  char *wrong = tt_memdup(quote, strcspn(quote, "\"")), *kernels[MAX_KERNELS];
+  const size_t count = list_kernels(tt_json_text(source, "code", ""), kernels);
+  const int32_t near = tt_nearest_name(wrong, (const char *const *)kernels, count);
+  const char *where = tt_json_text(json_object_get(source, "places"), wrong, tt_json_text(source, "where", "the job"));
+  tt_buf_printf(out, "%s: %s defines no '%s'", where, tt_json_text(source, "label", "the source"), wrong);
+  if (near >= 0 && strcmp(kernels[near], wrong) != 0) tt_buf_printf(out, "; did you mean '%s'?", kernels[near]);
+  for (size_t i = 0; i < count; i++) {
+    if (near < 0) tt_buf_printf(out, "%s%s", i ? ", " : "; its kernels are ", kernels[i]);
+    free(kernels[i]);
+  }
+  free(wrong);
+  return true;
+}
+
+/* `excerpt` is a line of a header that did not compile. */
+static void hint_collision(tt_buf *out, const char *excerpt, const json_t *source) {
+  for (size_t size = 0; (size = tt_next_identifier(&excerpt)) > 0; excerpt += size) {
+    char *define = tt_format("#define %.*s ", (int)size, excerpt);
+    const bool collides = strstr(tt_json_text(source, "defines", ""), define) != NULL;
+    free(define);
+    if (!collides) continue;
+    tt_buf_printf(out,
+                  "\n%s: the parameter '%.*s' may collide with a name in that header; rename it, or list the header in "
+                  "`headers`, which come before the macros",
+                  tt_json_text(source, "where", "the job"), (int)size, excerpt);
+    return;
+  }
+}
+
+static void add_hints(tt_buf *out, const char *line, const char *excerpt, bool own, const json_t *source) {
+  if (strstr(line, "open source file"))
+    tt_buf_puts(
+        out,
+        "\nNVRTC has no host or standard headers. It offers CUDA's own (cuda_fp16.h, cooperative_groups.h) and "
+        "<cuda/std/cstdint> and kin; printf and the math functions need no header. For your own, set `include_dirs`");
+  else if (!own)
+    hint_collision(out, excerpt, source);
+}
+
+char *tt_log_explain(const char *log, const json_t *source) {
+  tt_buf out = {0}, hints = {0};
+  const char *rest = log;
+  uint32_t shown = 0;
+  for (char *line = NULL; shown < ERRORS_SHOWN && (line = take_line(&rest)); free(line)) {
+    if (!is_error(line)) continue;
+    if (shown++) tt_buf_puts(&out, "\n");
+    if (explain_missing_name(&out, line, source)) {
+      shown = ERRORS_SHOWN;
+      continue;
+    }
+    const bool own = add_placed(&out, line, source);
+    char *excerpt = rest[0] == ' ' ? take_line(&rest) : NULL;
+    if (excerpt) tt_buf_printf(&out, "\n    %s", excerpt + strspn(excerpt, " "));
+    if (!hints.size) add_hints(&hints, line, excerpt ? excerpt : "", own, source);
+    free(excerpt);
+  }
+  if (!shown) tt_buf_printf(&out, "%.*s", LONGEST_LINE, log);
+  tt_buf_puts(&out, tt_buf_text(&hints));
+  tt_buf_free(&hints);
+  return tt_buf_take(&out);
+}
+
+/* The largest number that stands just before `unit`. */
+static int64_t most(const char *log, const char *unit) {
+  int64_t largest = 0;
+  for (const char *at = strstr(log, unit); at; at = strstr(at + 1, unit)) {
+    const char *start = at;
+    while (start > log && isdigit((unsigned char)start[-1])) start--;
+    const int64_t value = start < at ? strtoll(start, NULL, 10) : 0;
+    largest = TT_MAX(largest, value);
+  }
+  return largest;
+}
+
+void tt_log_usage(const char *log, json_t *result) {
+  tt_json_set_int(result, "registers", most(log, " registers"));
+  tt_json_set_int(result, "spill_bytes", most(log, " bytes spill stores"));
+  tt_json_set_int(result, "shared_bytes", most(log, " bytes smem"));
+}
+
+void tt_log_notes(const char *log, json_t *result) {
+  for (char *line = NULL; (line = take_line(&log)); free(line)) {
+    const char *note = strstr(line, "Potential Performance Loss");
+    if (note) tt_json_add_warning(result, "%s", note);
+  }
+}

@@ -1,0 +1,187 @@
+/* What a source depends on. */
+#include "compile/scan.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+enum { MAX_HEADER_BYTES = 256 << 20, MAX_FILES = 20000, MAX_FOLDER_DEPTH = 8, MAX_REMEMBERED = 4096 };
+
+struct tt_scanner {
+  json_t *digests, *stamps, *identifiers; /* by source, by path, and as a set */
+};
+
+typedef struct {
+  tt_scanner *scanner;
+  const json_t *dirs;
+  json_t *seen, *queue; /* real paths */
+  bool computed;        /* an include names a macro, so any file might be meant */
+  tt_key digest;
+} walk;
+
+tt_scanner *tt_scanner_new(void) {
+  tt_scanner *scanner = tt_alloc(1, sizeof *scanner);
+  *scanner = (tt_scanner){json_object(), json_object(), json_object()};
+  return scanner;
+}
+
+void tt_scanner_free(tt_scanner *scanner) {
+  if (!scanner) return;
+  json_decref(scanner->digests);
+  json_decref(scanner->stamps);
+  json_decref(scanner->identifiers);
+  free(scanner);
+}
+
+static bool in_identifier(char letter) { return isalnum((unsigned char)letter) || letter == '_'; }
+
+size_t tt_next_identifier(const char **text) {
+  while (**text && !in_identifier(**text)) ++*text;
+  size_t size = 0;
+  while (in_identifier((*text)[size])) size++;
+  return size;
+}
+
+static int64_t stamp_of(const char *path) {
+  struct stat info;
+  if (stat(path, &info) != 0) return -1;
+  const int64_t fields[] = {info.st_size, info.st_mtim.tv_sec, info.st_mtim.tv_nsec};
+  return (int64_t)(tt_hash64(fields, sizeof fields) >> 1U);
+}
+
+static bool add_file(walk *w, const char *dir, const char *name) {
+  char *path = tt_path_join(dir, name), *real = tt_file_exists(path) ? realpath(path, NULL) : NULL;
+  if (real && !json_object_get(w->seen, real)) {
+    json_object_set_new_nocheck(w->seen, real, json_true());
+    json_array_append_new(w->queue, json_string_nocheck(path));
+  }
+  const bool found = real != NULL;
+  free(path);
+  free(real);
+  return found;
+}
+
+/* Every match counts, not only the first: that also covers #include_next. */
+static void add_include(walk *w, const char *from_dir, const char *name) {
+  bool found = from_dir && add_file(w, from_dir, name);
+  for (size_t i = 0; i < json_array_size(w->dirs); i++)
+    found |= add_file(w, json_string_value(json_array_get(w->dirs, i)), name);
+  tt_key_add(&w->digest, &found, sizeof found);
+}
+
+/* `rest` follows "#include" or "__has_include". */
+static void read_directive(walk *w, const char *from_dir, const char *rest) {
+  rest += strspn(rest, " \t(");
+  if (*rest != '"' && *rest != '<') {
+    w->computed |= in_identifier(*rest) || *rest == '\\' || *rest == '/';
+    return;
+  }
+  char *name = tt_memdup(rest + 1, strcspn(rest + 1, "\">\n"));
+  add_include(w, *rest == '"' ? from_dir : NULL, name);
+  free(name);
+}
+
+static bool follows_hash(const char *text, const char *at) {
+  while (at > text && (at[-1] == ' ' || at[-1] == '\t')) at--;
+  return at > text && at[-1] == '#';
+}
+
+static void scan_text(walk *w, const char *dir, const char *text, size_t size) {
+  tt_key_add(&w->digest, text, size);
+  const char *at = text;
+  for (size_t length = 0; (length = tt_next_identifier(&at)) > 0; at += length) {
+    json_object_setn_new_nocheck(w->scanner->identifiers, at, length, json_true());
+    if ((tt_starts_with(at, "include") && follows_hash(text, at)) || tt_starts_with(at, "__has_include"))
+      read_directive(w, dir, at + length);
+  }
+}
+
+static bool looks_like_source(const char *name) {
+  static const char *const endings[] = {".h", ".hh", ".hpp", ".hxx", ".cuh", ".cu", ".inc", ".inl", ".def", ".tcc"};
+  const char *dot = strrchr(name, '.');
+  return dot && tt_find_name(dot, endings, TT_COUNT(endings)) >= 0;
+}
+
+static void add_folder(walk *w, const char *dir, uint32_t depth) {
+  struct dirent **entries = NULL;
+  const int count = scandir(dir, &entries, NULL, alphasort);
+  for (int i = 0; i < count; i++) {
+    const char *name = entries[i]->d_name;
+    char *path = tt_path_join(dir, name);
+    if (looks_like_source(name))
+      add_file(w, dir, name);
+    else if (name[0] != '.' && entries[i]->d_type != DT_LNK && depth < MAX_FOLDER_DEPTH && tt_dir_exists(path))
+      add_folder(w, path, depth + 1);
+    free(path);
+    free(entries[i]);
+  }
+  free(entries);
+}
+
+static bool scan_queue(walk *w, size_t *next, tt_error *err) {
+  bool ok = true;
+  for (; ok && *next < json_array_size(w->queue); ++*next) {
+    if (*next == MAX_FILES) return tt_fail(err, TT_BAD_INPUT, "the source may include more than %d files", MAX_FILES);
+    const char *path = json_string_value(json_array_get(w->queue, *next));
+    if (!json_object_get(w->scanner->stamps, path))
+      json_object_set_new_nocheck(w->scanner->stamps, path, json_integer(stamp_of(path)));
+    tt_buf text = {0};
+    char *dir = tt_path_dir(path);
+    ok = tt_file_read(path, MAX_HEADER_BYTES, &text, err);
+    if (ok) scan_text(w, dir, text.data, text.size);
+    free(dir);
+    tt_buf_free(&text);
+  }
+  return ok;
+}
+
+bool tt_scanner_digest(tt_scanner *scanner, const json_t *source, tt_key *digest, tt_error *err) {
+  const char *code = tt_json_text(source, "code", "");
+  const json_t *headers = json_object_get(source, "headers"), *dirs = json_object_get(source, "include_dirs");
+  tt_key id = tt_key_of(code, strlen(code));
+  tt_key_add_json(&id, headers);
+  tt_key_add_json(&id, dirs);
+  const char *known = tt_json_text(scanner->digests, id.hex, NULL);
+  if (known) {
+    memcpy(digest->hex, known, sizeof digest->hex);
+    return true;
+  }
+  walk w = {scanner, dirs, json_object(), json_array(), false, {{0}}};
+  for (size_t i = 0; i < json_array_size(headers); i++)
+    add_include(&w, NULL, json_string_value(json_array_get(headers, i)));
+  scan_text(&w, NULL, code, strlen(code));
+  size_t next = 0;
+  bool ok = scan_queue(&w, &next, err);
+  for (size_t i = 0; ok && w.computed && i < json_array_size(dirs); i++)
+    add_folder(&w, json_string_value(json_array_get(dirs, i)), 0);
+  ok = ok && scan_queue(&w, &next, err);
+  json_decref(w.seen);
+  json_decref(w.queue);
+  *digest = w.digest;
+  if (json_object_size(scanner->digests) >= MAX_REMEMBERED) json_object_clear(scanner->digests);
+  if (ok) tt_json_set_text(scanner->digests, id.hex, digest->hex);
+  return ok;
+}
+
+bool tt_scanner_fresh(const tt_scanner *scanner, tt_error *err) {
+  const char *path = NULL;
+  const json_t *stamp = NULL;
+  json_object_foreach (scanner->stamps, path, stamp)
+    if (stamp_of(path) != json_integer_value(stamp))
+      return tt_fail(err, TT_FAILED, "%s changed during the run; the results so far are kept, so run again", path);
+  return true;
+}
+
+bool tt_scanner_mentions(const tt_scanner *scanner, const char *name) {
+  char *prefix = tt_format("%s_is_", name);
+  bool found = json_object_get(scanner->identifiers, name) != NULL;
+  for (void *at = json_object_iter(scanner->identifiers); at && !found;
+       at = json_object_iter_next(scanner->identifiers, at))
+    found = tt_starts_with(json_object_iter_key(at), prefix);
+  free(prefix);
+  return found;
+}

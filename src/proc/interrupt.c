@@ -1,0 +1,28 @@
+/* Ctrl-C. */
+#include "proc/interrupt.h"
+
+#include <signal.h>
+#include <stddef.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+static volatile sig_atomic_t interrupted;
+
+/* Launchers such as timeout and mpirun may send one request twice: to the process and to its group. */
+static void note(int signal_number) {
+  static double first;
+  (void)signal_number;
+  if (interrupted && tt_now() - first > 0.2) _exit(130);
+  if (!interrupted) first = tt_now();
+  interrupted = 1;
+}
+
+void tt_interrupt_catch(bool catching) {
+  struct sigaction action = {.sa_flags = SA_RESTART};
+  action.sa_handler = catching ? note : SIG_DFL;
+  sigaction(SIGINT, &action, NULL);
+  sigaction(SIGTERM, &action, NULL);
+}
+
+bool tt_keep_going(tt_error *err) { return !interrupted || tt_fail(err, TT_INTERRUPTED, "interrupted"); }
