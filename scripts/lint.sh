@@ -4,7 +4,6 @@
 set -uo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 build=${TILETUNE_BUILD_DIR:-$root/build}
-PATH=$PATH:$root/.deps/python/bin
 
 files=()
 if (($#)); then

@@ -12,6 +12,7 @@
 static tt_driver cu;
 static struct nvrtc {
   int (*create)(void **, const char *, const char *, int, const char **, const char **);
+  int (*destroy)(void **);
   int (*name)(void *, const char *);
   int (*compile)(void *, int, const char **);
   int (*log)(void *, char *);
@@ -32,6 +33,7 @@ static void start(int kind) {
 #define SYMBOL(member, symbol, optional, parameters) {#symbol, offsetof(tt_driver, member), false},
   const tt_symbol driver[] = {TT_DRIVER_CALLS(SYMBOL)};
   const tt_symbol compiler[] = {{"nvrtcCreateProgram", offsetof(struct nvrtc, create), false},
+                                {"nvrtcDestroyProgram", offsetof(struct nvrtc, destroy), false},
                                 {"nvrtcAddNameExpression", offsetof(struct nvrtc, name), false},
                                 {"nvrtcCompileProgram", offsetof(struct nvrtc, compile), false},
                                 {"nvrtcGetProgramLog", offsetof(struct nvrtc, log), false},
@@ -53,6 +55,7 @@ static int compile(const char *source, const char *expression) {
   OK(cu.device_attribute(&minor, TT_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0));
   const char *options[] = {tt_text("--gpu-architecture=sm_%d%d", major, minor), "--ptxas-options=-v",
                            tt_text("-I%s/include", tt_toolkit_root(0))};
+  if (program) OK(nvrtc.destroy(&program));
   OK(nvrtc.create(&program, source, "k.cu", 0, NULL, NULL));
   OK(nvrtc.name(program, expression));
   const int result = nvrtc.compile(program, TT_COUNT(options), options);

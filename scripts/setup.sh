@@ -1,0 +1,98 @@
+#!/usr/bin/env bash
+# Usage: scripts/setup.sh [--tests]. Installs what is missing, then builds build/tiletune.
+# With --tests, it installs the test tools too, and leaves the building to scripts/test.sh.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+toolkit=$root/.deps/cuda
+
+case ${1:-} in
+"" | --tests) tests=${1:-} ;;
+*) echo "usage: scripts/setup.sh [--tests]" >&2 && exit 2 ;;
+esac
+
+say() { echo "setup: $*" >&2; }
+have() { command -v "$1" >/dev/null; }
+library() { pkg-config --exists "$1"; }
+
+missing=()
+# need PACKAGE COMMAND...: the Debian package is missing if the command fails.
+need() { "${@:2}" &>/dev/null || missing+=("$1"); }
+lua() { library lua5.4 || library lua-5.4 || library lua54 || library 'lua >= 5.4'; }
+
+find_missing() {
+  missing=()
+  need gcc have cc
+  need make have make
+  need cmake have cmake
+  need pkg-config have pkg-config
+  need liblua5.4-dev lua
+  need libsqlite3-dev library sqlite3
+  need libjansson-dev library 'jansson >= 2.14'
+  need libxxhash-dev library 'libxxhash >= 0.8'
+  need zlib1g-dev library zlib
+  [[ $tests ]] || return 0
+  need check library check
+  need g++ have g++
+  need git have git
+  need python3 python3 --version
+  need clang-format have clang-format
+  need clang-tidy have clang-tidy
+  need lua-check have luacheck
+  need mypy mypy --version
+  need shellcheck have shellcheck
+  need openmpi-bin have mpirun
+  need locales test -f /usr/share/i18n/locales/de_DE
+}
+
+install_packages() {
+  find_missing
+  ((${#missing[@]})) || return 0
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  if have apt-get && { ((EUID == 0)) || have sudo; }; then
+    say "installing ${missing[*]}"
+    "${as_root[@]}" apt-get update -qq >&2 || say "could not update the package lists; trying those at hand"
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+      libc6-dev "${missing[@]}" >&2 || true
+    find_missing
+  fi
+  ((${#missing[@]})) || return 0
+  say "please install these (Debian's names), then run this again: ${missing[*]}"
+  exit 1
+}
+
+# Whether tiletune will find libNAME; it looks in the same places (src/base/library.c).
+cuda_library() {
+  local dir dirs
+  IFS=: read -ra dirs <<<"${LD_LIBRARY_PATH:-}"
+  for dir in "${CUDA_HOME:-}" "${CUDA_PATH:-}" "$toolkit" "${CONDA_PREFIX:-}" /usr/local/cuda /opt/cuda; do
+    [[ -z $dir ]] || dirs+=("$dir/lib64" "$dir/lib")
+  done
+  for dir in "${dirs[@]}"; do [[ -e $dir/lib$1.so.13 || -e $dir/lib$1.so.12 ]] && return; done
+  [[ $(PATH=$PATH:/sbin ldconfig -p 2>/dev/null) =~ lib$1\.so\.1[23]\  ]]
+}
+
+# Cubins load only on a driver of their own major version or later. cuBLAS is large, and of no use without a GPU.
+install_cuda() {
+  local card version=13.0 packages=(cuda-nvrtc cuda-cudart-dev cuda-crt cuda-cccl) client action=create
+  card=$(nvidia-smi 2>/dev/null) || card=
+  [[ $card != *"CUDA Version: 12."* ]] || version=12.9
+  [[ -z $card ]] || packages+=(libcublas)
+  if cuda_library nvrtc && { [[ -z $card ]] || cuda_library cublas; }; then return; fi
+  [[ ! -d $toolkit/conda-meta ]] || action=install
+  for client in micromamba mamba conda; do
+    have $client || continue
+    say "installing ${packages[*]} for CUDA $version from conda-forge into .deps/cuda"
+    $client $action -y -q -p "$toolkit" --override-channels -c conda-forge "cuda-version=$version" "${packages[@]}" >&2 &&
+      return
+  done
+  say "NVRTC or cuBLAS is missing, and no conda client could fetch it. Compiling and tuning need them: install the"
+  say "CUDA toolkit (12 or later) and set CUDA_HOME, or install micromamba, mamba or conda and run this again."
+}
+
+install_packages
+install_cuda
+[[ -z $tests ]] || exit 0
+say "building build/tiletune"
+cmake -S "$root" -B "$root/build" -DTILETUNE_TOOLKIT="$toolkit" >/dev/null
+log=$(cmake --build "$root/build" --target tiletune --parallel "$(nproc)") || { tail -n 60 <<<"$log" >&2 && exit 1; }
