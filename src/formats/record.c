@@ -6,11 +6,14 @@
 #include "formats/recorder.h"
 #include "formats/textfile.h"
 
-enum { MAX_BYTES = 1 << 30 };
-
 tt_record *tt_record_read(const char *path, tt_error *err) {
-  char *text = tt_text_file_read(path, MAX_BYTES, err);
-  if (!text) return NULL;
+  char *text = tt_text_file_read(path, TT_RECORD_MAX_BYTES, err);
+  tt_record *record = text ? tt_record_parse(path, text, err) : NULL;
+  free(text);
+  return record;
+}
+
+tt_record *tt_record_parse(const char *path, char *text, tt_error *err) {
   tt_record *record = tt_alloc(1, sizeof *record);
   *record = (tt_record){.params = json_object(), .about = json_object()};
   tt_recorder recorder = {.record = record, .places = json_array()};
@@ -20,7 +23,6 @@ tt_record *tt_record_read(const char *path, tt_error *err) {
   ok = ok && (record->row_count || tt_fail(err, TT_BAD_INPUT, "%s: holds no results", path));
   if (ok) tt_recorder_finish(&recorder);
   json_decref(recorder.places);
-  free(text);
   if (ok) return record;
   tt_record_free(record);
   return NULL;

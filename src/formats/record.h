@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/status.h"
 
-enum { TT_RECORD_MAX_PARAMS = 64, TT_RECORD_MAX_VALUES = 65535 };
+enum { TT_RECORD_MAX_PARAMS = 64, TT_RECORD_MAX_VALUES = 65535, TT_RECORD_MAX_BYTES = 1 << 30 };
 
 typedef struct {
   tt_status status;
@@ -30,6 +30,8 @@ typedef struct {
 
 /* The format, and gzip, are told by content. Any fault is TT_BAD_INPUT. */
 tt_record *tt_record_read(const char *path, tt_error *err);
+/* The same, from the file's text as tt_text_file_read gives it. The text is spoilt. */
+tt_record *tt_record_parse(const char *path, char *text, tt_error *err);
 void tt_record_free(tt_record *record);
 /* A new object of name = value. */
 json_t *tt_record_config(const tt_record *record, size_t row);

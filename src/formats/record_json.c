@@ -107,6 +107,7 @@ static bool add_t4_entry(const document *doc, const json_t *entry, tt_error *err
   const char *invalidity = tt_json_text(entry, "invalidity", "correct");
   if (!tt_record_status(invalidity, &status))
     return tt_fail(err, TT_BAD_INPUT, "'%.80s' is not an \"invalidity\" of T4", invalidity);
+  tt_status_parse(tt_json_text(entry, "status", ""), &status); /* our own files give the exact one */
   if (status == TT_STATUS_OK) tt_record_status(tt_json_text(time, "value", ""), &status);
 
   const char *file_unit = tt_json_text(json_object_get(doc->header, "metadata"), "timeunit", "ms");

@@ -291,13 +291,20 @@ static uint32_t likely_mark(const tt_sheet *sheet, size_t column, const char *te
   return sheet->delimiter == ',' || (sheet->delimiter != ';' && strchr(text, '.')) ? TT_MARK_POINT : TT_MARK_EITHER;
 }
 
+/* An apostrophe keeps a spreadsheet from taking text such as "-O3" for a formula; our own CSV files have it. */
+static bool is_quoted_formula(const char *text) {
+  const char first = text[strspn(text, "' \n")];
+  return *text == '\'' && first && strchr("=+-@", first);
+}
+
 json_t *tt_sheet_value(const tt_sheet *sheet, size_t row, size_t column, tt_error *err) {
   const char *text = tt_sheet_text(sheet, row, column);
   if (!*text) return json_null();
   if (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0) return json_boolean(strlen(text) == 4);
   uint32_t marks = tt_numeral_marks(text);
   if (marks == TT_MARK_EITHER) marks = likely_mark(sheet, column, text);
-  if (marks != TT_MARK_EITHER) return marks ? tt_numeral_value(text, marks) : tt_json_string(text);
+  if (!marks) return tt_json_string(text + is_quoted_formula(text));
+  if (marks != TT_MARK_EITHER) return tt_numeral_value(text, marks);
   tt_error_set(err, TT_BAD_INPUT,
                "%s:%zu: '%s' in column '%s' may have a decimal mark or a thousands separator; remove the separator, "
                "or add a 0 after the decimals",
