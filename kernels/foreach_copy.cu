@@ -18,8 +18,8 @@ struct List {
   unsigned tensors, chunks, chunk_bytes;
 };
 
-// Reads a vector from an address that is a multiple of Alignment, and for 1 is no multiple of 4. Touches only words that
-// hold one of the vector's bytes.
+// Reads a vector from an address that is a multiple of Alignment, and for 1 is no multiple of 4. Touches only words
+// that hold one of the vector's bytes.
 template <unsigned Alignment> __device__ __forceinline__ Vector load(const unsigned char *src) {
   if constexpr (Alignment == vector_bytes) return *reinterpret_cast<const Vector *>(src);
   const unsigned skew = Alignment == 1 ? reinterpret_cast<size_t>(src) % 4 : 0;
