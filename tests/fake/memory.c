@@ -219,7 +219,7 @@ int cuMemsetD2D32Async(tt_devptr dst, size_t pitch, uint32_t value, size_t width
   return queue_transfer((transfer){(char *)dst, NULL, pitch, 0, width * 4, rows, 4, value}, stream);
 }
 
-/* Checks what the driver checks. Nothing on the fake can read the descriptor. */
+/* Checks what the driver checks. The descriptor keeps the first two dimensions, for tests that emulate TMA. */
 int cuTensorMapEncodeTiled(void *map, int type, uint32_t rank, tt_devptr base, const uint64_t *dims,
                            const uint64_t *strides, const uint32_t *box, const uint32_t *steps, int interleave,
                            int swizzle, int promotion, int outside) {
@@ -229,7 +229,9 @@ int cuTensorMapEncodeTiled(void *map, int type, uint32_t rank, tt_devptr base, c
   for (uint32_t i = 0; i < rank; i++)
     if (!dims[i] || !box[i] || box[i] > 256 || !steps[i] || steps[i] > 8 || (i > 0 && strides[i - 1] % 16))
       return FAKE_INVALID_VALUE;
-  memset(map, 0, 128);
-  memcpy(map, &base, sizeof base);
+  const bool flat = rank == 1;
+  const uint64_t words[16] = {base,   dims[0],           flat ? 1 : dims[1], flat ? 0 : strides[0],
+                              box[0], flat ? 1 : box[1], (uint64_t)swizzle};
+  memcpy(map, words, sizeof words);
   return 0;
 }
