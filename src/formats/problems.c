@@ -1,6 +1,9 @@
 /* Lists of problems, from CSV, JSON Lines or a JSON array. */
 #include "formats/problems.h"
 
+#include <string.h>
+
+#include "base/text.h"
 #include "formats/jsontext.h"
 #include "formats/sheet.h"
 #include "formats/textfile.h"
@@ -32,6 +35,26 @@ static bool from_sheet(const char *path, char *text, json_t *problems, tt_error 
   return ok;
 }
 
+/* A number that was saved as a string, exactly as we would write it, is that number. "007" stays a string. */
+static json_t *typed(json_t *value) {
+  if (!json_is_string(value)) return tt_json_scalar(value);
+  json_t *number = tt_json_typed(json_string_value(value));
+  tt_buf text = {0};
+  tt_json_add_scalar(&text, number);
+  const bool same = json_is_number(number) && strcmp(tt_buf_text(&text), json_string_value(value)) == 0;
+  tt_buf_free(&text);
+  if (same) return number;
+  json_decref(number);
+  return json_incref(value);
+}
+
+/* The next character, past lines of comment and Markdown's fences. */
+static char peek_content(tt_json_cursor *in) {
+  while (tt_json_peek(in) == '#' || tt_starts_with(in->at, "//") || tt_starts_with(in->at, "```"))
+    in->at = strchrnul(in->at, '\n');
+  return *in->at;
+}
+
 static bool add_object(const tt_json_cursor *start, json_t *object, json_t *problems, tt_error *err) {
   if (!json_is_object(object)) return tt_json_fail(start, "a problem must be an object, such as {\"n\": 1024}", err);
   json_t *problem = json_object(), *value = NULL;
@@ -39,7 +62,7 @@ static bool add_object(const tt_json_cursor *start, json_t *object, json_t *prob
   const char *key = NULL;
   json_object_foreach (object, key, value) {
     if (json_is_null(value)) continue;
-    json_t *scalar = tt_json_scalar(value);
+    json_t *scalar = typed(value);
     if (!scalar)
       return tt_fail(err, TT_BAD_INPUT, "%s:%zu: '%s' must be a number, a boolean or a string", start->path,
                      tt_line_of(start->text, start->at), key);
@@ -50,7 +73,7 @@ static bool add_object(const tt_json_cursor *start, json_t *object, json_t *prob
 
 static bool from_json(tt_json_cursor *in, json_t *problems, tt_error *err) {
   const bool array = tt_json_accept(in, '[');
-  while (tt_json_peek(in) != (array ? ']' : '\0')) {
+  while (peek_content(in) != (array ? ']' : '\0')) {
     const tt_json_cursor start = *in;
     json_t *object = tt_json_next(in, err);
     const bool ok = object && add_object(&start, object, problems, err);
@@ -58,7 +81,7 @@ static bool from_json(tt_json_cursor *in, json_t *problems, tt_error *err) {
     if (!ok) return false;
     tt_json_accept(in, ',');
   }
-  if (array && tt_json_accept(in, ']') && tt_json_peek(in)) return tt_json_fail(in, "text after the array's end", err);
+  if (array && tt_json_accept(in, ']') && peek_content(in)) return tt_json_fail(in, "text after the array's end", err);
   return json_array_size(problems) || tt_json_fail(in, "the list has no problems", err);
 }
 
@@ -67,7 +90,7 @@ json_t *tt_problems_read(const char *path, tt_error *err) {
   if (!text) return NULL;
   tt_json_cursor in = {path, text, text};
   json_t *problems = json_array();
-  const bool is_json = tt_json_peek(&in) == '{' || tt_json_peek(&in) == '[';
+  const bool is_json = peek_content(&in) == '{' || peek_content(&in) == '[';
   const bool ok = is_json ? from_json(&in, problems, err) : from_sheet(path, text, problems, err);
   free(text);
   if (ok) return problems;

@@ -49,7 +49,7 @@ static bool read_header(document *doc, tt_json_cursor *in, tt_error *err) {
   }
   if (doc->entries.at) return !tt_json_peek(in) || tt_json_fail(in, "text after the end of the JSON object", err);
   if (json_object_get(doc->header, "ConfigurationSpace"))
-    return tt_fail(err, TT_BAD_INPUT, "%s: a T1 description has no results; `tiletune import` turns it into a job",
+    return tt_fail(err, TT_BAD_INPUT, "%s: a T1 description has no results; 'tiletune import' turns it into a job",
                    in->path);
   return tt_fail(err, TT_BAD_INPUT,
                  "%s: neither T4 results (no \"results\" list) nor a Kernel Tuner cache (no \"cache\")", in->path);

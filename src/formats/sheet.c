@@ -13,7 +13,7 @@ enum { SAMPLE_BYTES = 65536 };
 /* A line with something in it. Its width ends at its last filled cell. */
 typedef struct {
   uint32_t first_cell, width, line;
-  bool after_blank;
+  bool after_blank, has_delimiter;
 } sheet_row;
 
 typedef struct {
@@ -92,6 +92,7 @@ static bool cut_row(tt_sheet *sheet, cursor *in, sheet_row *row, tt_error *err) 
                      TT_SHEET_MAX_COLUMNS, TT_SHEET_MAX_CELLS);
     sheet->cells = tt_grow(sheet->cells, &sheet->cell_capacity, sheet->cell_count + 1, sizeof *sheet->cells);
     sheet->cells[sheet->cell_count++] = cell;
+    row->has_delimiter = place > 0;
     if (*cell) row->width = (uint32_t)place + 1;
   } while (in->more);
   sheet->cell_count = first + row->width;
@@ -162,27 +163,37 @@ static size_t find_header(const tt_sheet *sheet) {
   return header;
 }
 
-/* Whether the start of the file reads as a table of several columns. Its errors are left for the real pass. */
-static bool splits_on(const char *text, char delimiter) {
+typedef enum { FIT_NONE, FIT_EMPTY_CELLS, FIT_COLUMNS } fit;
+
+/* What a delimiter cuts from the header and most rows at the file's start. Errors are left for the real pass. */
+static fit try_delimiter(const char *text, char delimiter) {
   char *sample = tt_memdup(text, strnlen(text, SAMPLE_BYTES));
   tt_sheet trial = {.path = "", .delimiter = delimiter};
   cut_rows(&trial, sample, NULL);
   const size_t header = find_header(&trial);
-  size_t split = 0;
-  for (size_t row = header + 1; row < trial.row_count; row++) split += trial.rows[row].width > 1;
-  const bool splits = header < trial.row_count && count_filled(&trial, header) > 1 &&
-                      2 * split >= trial.row_count - header - 1 && (split || delimiter != ' ' || header == 0);
+  size_t rows = 0, cut = 0, wide = 0;
+  for (size_t row = header + 1; row < trial.row_count; row++, rows++) {
+    cut += trial.rows[row].has_delimiter;
+    wide += trial.rows[row].width > 1;
+  }
+  fit result = FIT_NONE;
+  if (header < trial.row_count && trial.rows[header].has_delimiter && 2 * cut >= rows)
+    result = count_filled(&trial, header) > 1 && 2 * wide >= rows ? FIT_COLUMNS : FIT_EMPTY_CELLS;
   free(trial.cells);
   free(trial.rows);
   free(sample);
-  return splits;
+  return result;
 }
 
-/* Commas come late, because they also stand inside numbers. */
+/* Commas and spaces come late, because they also stand inside numbers. */
 static char find_delimiter(const char *text) {
-  for (const char *delimiter = "\t;|, "; *delimiter; delimiter++)
-    if (splits_on(text, *delimiter)) return *delimiter;
-  return '\n';
+  char best = '\n';
+  for (const char *delimiter = "\t;|, "; *delimiter; delimiter++) {
+    const fit result = try_delimiter(text, *delimiter);
+    if (result == FIT_COLUMNS) return *delimiter;
+    if (result == FIT_EMPTY_CELLS && best == '\n' && *delimiter != ' ') best = *delimiter;
+  }
+  return best;
 }
 
 static bool name_columns(tt_sheet *sheet, tt_error *err) {
@@ -191,6 +202,9 @@ static bool name_columns(tt_sheet *sheet, tt_error *err) {
   for (uint32_t place = 0; place < header->width; place++) {
     char *name = sheet->cells[header->first_cell + place];
     if (!*name) continue;
+    if (strpbrk(name, ",;|\"{}"))
+      return tt_fail(err, TT_BAD_INPUT, "%s:%u: '%.80s' is no column name; the header and the rows need one delimiter",
+                     sheet->path, header->line, name);
     for (char *space = name; (space = strpbrk(space, " \t\n")) != NULL;) *space = '_';
     for (size_t other = 0; other < sheet->column_count; other++)
       if (strcasecmp(name, tt_sheet_name(sheet, other)) == 0)
