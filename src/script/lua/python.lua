@@ -181,14 +181,16 @@ end
 ---@param values table
 ---@return table
 function python.variable(text, values)
-  local kind, bound = nil, 0
+  local kind, bound, signed = nil, 0, false
   for _, value in ipairs(values) do
     local term = ops.constant(value)
     local numbers = term.bound and (kind == "int" or kind == "float")
     kind = (not kind or kind == term.type) and term.type or numbers and "float" or "mixed"
-    bound = math.max(bound, term.bound or 0)
+    bound, signed = math.max(bound, term.bound or 0), signed or term.signed
   end
-  return ops.code(kind or "int", text, math.min(bound, 2 ^ 53))
+  local term = ops.code(kind or "int", text, math.min(bound, 2 ^ 53))
+  term.signed = signed
+  return term
 end
 
 ---For a scope: a name that stands for a list of values or variables.

@@ -37,7 +37,8 @@ function ops.constant(value)
   if type(value) == "string" then return { type = "string", value = value } end
   if type(value) == "boolean" then return { type = "bool", value = value } end
   if value - value ~= 0 then ops.refuse("a result is not a finite real number") end
-  return { type = math.type(value) == "integer" and "int" or "float", value = value, bound = math.abs(value + 0.0) }
+  return { type = math.type(value) == "integer" and "int" or "float", value = value, bound = math.abs(value + 0.0),
+           signed = value < 0 }
 end
 
 ---@param kind string
@@ -259,8 +260,14 @@ function ops.arithmetic(op, a, b)
   -- Lua's right shift drops the sign.
   if op == ">>" then return ops.arithmetic("//", a, ops.arithmetic("<<", ops.constant(1), b)) end
   if rule.divides and b.value == 0 then ops.refuse("it divides by zero") end
+  if op == "//" and not whole and b.value ~= 1 then
+    -- Lua floors the rounded quotient, so that 1 // 0.1 is 10; Python goes by the remainder, and gives 9.
+    local quotient = ops.arithmetic("/", ops.arithmetic("-", a, ops.arithmetic("%", a, b)), b)
+    return ops.arithmetic("//", ops.arithmetic("+", quotient, ops.constant(0.5)), ops.constant(1))
+  end
   local bound = rule[3](a.bound, b.bound)
-  if a.text or b.text then return infix(whole and op ~= "/" and "int" or "float", a, rule[1], b, bound) end
+  whole = whole and op ~= "/" and not (op == "**" and b.signed)
+  if a.text or b.text then return infix(whole and "int" or "float", a, rule[1], b, bound) end
   local value = rule[2](a.value, b.value)
   if math.type(value) == "integer" and bound >= 2 ^ 63 then ops.refuse("a number does not fit in 64 bits") end
   return ops.constant(value)
