@@ -1,0 +1,147 @@
+/* Writing a bundle. It gets what a launch needs, and no source, path or command line of the machine that tuned. */
+#include "export/bundle.h"
+
+#include <string.h>
+
+#include "bundle/container.h"
+#include "plan/plan.h"
+#include "tiletune/bundle.h"
+
+typedef struct {
+  tt_store *store;
+  tt_section *sections; /* the index, then each distinct cubin; all owned */
+  size_t count, capacity;
+  json_t *numbers; /* a cubin's key -> its section */
+} writer;
+
+/* Copies those of `keys` (NULL-terminated) that `from` has. */
+static json_t *pick(json_t *into, const json_t *from, const char *const *keys) {
+  for (; *keys; keys++) json_object_set(into, *keys, json_object_get(from, *keys));
+  return into;
+}
+
+static json_t *task_of(const json_t *final) {
+  return pick(json_object(), final, (const char *const[]){"job", "gpu", "problem", NULL});
+}
+
+static json_t *about(const json_t *final) {
+  static const char *const result[] = {"config", "time_ms", "verified", NULL};
+  static const char *const versions[] = {"tiletune", "driver", "nvrtc", "cublas", "arch", "date", NULL};
+  json_t *facts = pick(task_of(final), json_object_get(final, "best"), result);
+  json_object_set(facts, "method", json_object_get(final, "method"));
+  pick(tt_json_object_at(facts, "provenance"), json_object_get(final, "provenance"), versions);
+  return facts;
+}
+
+static bool get_blob(const writer *w, const json_t *key, const char *what, tt_buf *out, tt_error *err) {
+  const bool ok = tt_store_get_blob(w->store, json_is_string(key) ? json_string_value(key) : "", out, err);
+  if (!ok && err->code == TT_NOT_FOUND)
+    return tt_fail(err, TT_BAD_INPUT, "the store lacks the winner's %s; tune this problem again", what);
+  return ok;
+}
+
+static bool add_cubin(writer *w, const json_t *key, json_t *numbers, tt_error *err) {
+  const char *name = json_is_string(key) ? json_string_value(key) : "";
+  if (!json_object_get(w->numbers, name)) {
+    tt_buf cubin = {0};
+    const bool ok = get_blob(w, key, "cubin", &cubin, err);
+    w->sections = tt_grow(w->sections, &w->capacity, w->count + 1, sizeof *w->sections);
+    tt_json_set_int(w->numbers, name, (int64_t)w->count);
+    w->sections[w->count++] = (tt_section){cubin.data, cubin.size};
+    if (!ok) return false;
+  }
+  json_array_append(numbers, json_object_get(w->numbers, name));
+  return true;
+}
+
+static json_t *bare_plan(const tt_plan *plan) {
+  json_t *bare = tt_plan_portable(plan), *modules = json_array();
+  for (uint32_t i = 0; i < plan->module_count; i++) {
+    const json_t *module = json_array_get(json_object_get(bare, "modules"), i);
+    json_array_append_new(modules, pick(json_object(), module, (const char *const[]){"symbols", NULL}));
+  }
+  json_object_set_new(bare, "modules", modules);
+  return bare;
+}
+
+static bool add_plan(const writer *w, const json_t *artifact, json_t *entry, tt_error *err) {
+  tt_buf text = {0};
+  const bool found = get_blob(w, json_object_get(artifact, "plan"), "plan", &text, err);
+  json_t *json = json_loadb(tt_buf_text(&text), text.size, 0, NULL);
+  tt_buf_free(&text);
+  tt_buffers *buffers = NULL;
+  if (found && (json || tt_fail(err, TT_BAD_INPUT, "the winner's plan is damaged in the store")))
+    buffers = tt_buffers_decode(json_object_get(artifact, "buffers"), err);
+  tt_plan *plan = buffers ? tt_plan_decode(json, buffers, err) : NULL;
+  const bool ok = plan != NULL;
+  if (ok) {
+    json_object_set_new(entry, "buffers", tt_buffers_portable(buffers));
+    json_object_set_new(entry, "plan", bare_plan(plan));
+  }
+  tt_plan_free(plan);
+  tt_buffers_free(buffers);
+  json_decref(json);
+  return ok;
+}
+
+static bool add_entry(writer *w, const json_t *final, json_t *entries, tt_error *err) {
+  const json_t *artifact = json_object_get(final, "artifact"), *cubins = json_object_get(artifact, "cubins");
+  json_t *entry = json_pack("{s:o}", "about", about(final));
+  json_array_append_new(entries, entry);
+  json_object_set(entry, "algos", json_object_get(artifact, "algos"));
+  json_t *numbers = tt_json_array_at(entry, "cubins");
+  bool ok = add_plan(w, artifact, entry, err);
+  for (size_t i = 0; ok && i < json_array_size(cubins); i++) ok = add_cubin(w, json_array_get(cubins, i), numbers, err);
+  if (ok) return true;
+  const tt_task task = tt_task_of(final);
+  char *problem = tt_json_pairs(task.problem);
+  tt_error_prefix(err, "%s: %s %s on %s", tt_store_path(w->store), task.job, problem, task.gpu);
+  free(problem);
+  return false;
+}
+
+static const char *reason_to_leave_out(const json_t *final) {
+  if (!final) return "its tuning has not ended; 'tiletune tune' resumes it";
+  if (!json_is_object(json_object_get(final, "best"))) return "no configuration passed";
+  if (!json_is_object(json_object_get(final, "artifact")))
+    return "the store has its times but not its kernels, as after an import";
+  return NULL;
+}
+
+/* The library's own checks, so that what it would refuse is never shipped. */
+static bool opens(const tt_buf *file, tt_error *err) {
+  tt_bundle *bundle = tt_bundle_open_memory(file->data, file->size, err);
+  if (!bundle) return tt_fail_in(err, "these winners make no usable bundle");
+  tt_bundle_close(bundle);
+  return true;
+}
+
+bool tt_bundle_export(tt_store *store, const json_t *tasks, tt_buf *out, json_t *report, tt_error *err) {
+  writer w = {store, tt_alloc(1, sizeof(tt_section)), 1, 1, json_object()};
+  json_t *index = json_object(), *entries = tt_json_array_at(index, "entries");
+  json_t *kept = tt_json_array_at(report, "entries"), *left_out = tt_json_array_at(report, "left_out");
+  bool ok = true;
+  for (size_t i = 0; ok && i < json_array_size(tasks); i++) {
+    json_t *listed = task_of(json_array_get(tasks, i)), *final = NULL;
+    const tt_task task = tt_task_of(listed);
+    ok = tt_store_find_final(store, &task, &final, err);
+    const char *reason = reason_to_leave_out(final);
+    tt_json_set_text(listed, "reason", reason);
+    json_array_append_new(reason ? left_out : kept, listed);
+    ok = ok && (reason || add_entry(&w, final, entries, err));
+    json_decref(final);
+  }
+  if (ok && !json_array_size(entries))
+    ok = tt_fail(err, TT_FAILED, "%s: there is no winner to bundle: %s", tt_store_path(store),
+                 tt_json_text(json_array_get(left_out, 0), "reason", "nothing has been tuned"));
+  if (ok) {
+    const char *text = tt_json_canonical(index);
+    w.sections[0] = (tt_section){text, strlen(text)};
+    tt_container_pack(w.sections, (uint32_t)w.count, out);
+  }
+  for (size_t i = 0; i < w.count; i++) free((char *)w.sections[i].bytes);
+  free(w.sections);
+  json_decref(w.numbers);
+  json_decref(index);
+  return ok && opens(out, err);
+}
