@@ -59,10 +59,12 @@ void tt_grid_printf(tt_grid *grid, const char *format, ...) {
   take(grid, length < 0 ? tt_strdup("") : cell);
 }
 
+void tt_grid_take(tt_grid *grid, tt_buf *text) { take(grid, tt_buf_take(text)); }
+
 void tt_grid_value(tt_grid *grid, const json_t *scalar) {
   tt_buf cell = {0};
   if (scalar && !json_is_null(scalar)) tt_json_add_scalar(&cell, scalar);
-  take(grid, tt_buf_take(&cell));
+  tt_grid_take(grid, &cell);
 }
 
 void tt_grid_pairs(tt_grid *grid, const json_t *object) { take(grid, tt_json_pairs(object)); }
@@ -70,13 +72,26 @@ void tt_grid_pairs(tt_grid *grid, const json_t *object) { take(grid, tt_json_pai
 void tt_grid_number(tt_grid *grid, double value, int digits) {
   tt_buf cell = {0};
   tt_add_number(&cell, value, digits);
-  take(grid, tt_buf_take(&cell));
+  tt_grid_take(grid, &cell);
 }
 
 void tt_grid_time(tt_grid *grid, double time_ms) {
   tt_buf cell = {0};
   tt_add_time(&cell, time_ms);
-  take(grid, tt_buf_take(&cell));
+  tt_grid_take(grid, &cell);
+}
+
+void tt_grid_bytes(tt_grid *grid, double bytes) {
+  tt_buf cell = {0};
+  tt_add_bytes(&cell, bytes);
+  tt_grid_take(grid, &cell);
+}
+
+void tt_grid_gain(tt_grid *grid, double ratio) {
+  if (isfinite(ratio))
+    tt_grid_printf(grid, "%.2fx", ratio);
+  else
+    tt_grid_text(grid, NULL);
 }
 
 void tt_grid_end_row(tt_grid *grid) {
@@ -90,10 +105,14 @@ void tt_grid_free(tt_grid *grid) {
   *grid = (tt_grid){0};
 }
 
-/* The escaped cells of the columns that are shown, in whole rows. */
-static tt_grid escaped(const tt_grid *grid, tt_grid_style style) {
+void tt_grid_escape(tt_grid_style style, const char *text, tt_buf *out) {
   static void (*const escapes[])(tt_buf *, const char *) = {tt_escape_terminal, tt_escape_markdown, tt_escape_csv,
                                                             tt_escape_html};
+  escapes[style](out, text);
+}
+
+/* The escaped cells of the columns that are shown, in whole rows. */
+static tt_grid escaped(const tt_grid *grid, tt_grid_style style) {
   bool *shown = tt_alloc(grid->columns, sizeof *shown);
   for (size_t i = 0; i < grid->count; i++)
     if (style == TT_GRID_CSV || grid->count == grid->columns || (i >= grid->columns && grid->cells[i][0]))
@@ -102,7 +121,7 @@ static tt_grid escaped(const tt_grid *grid, tt_grid_style style) {
   for (size_t i = 0; i < grid->count; i++) {
     if (!shown[i % grid->columns]) continue;
     tt_buf cell = {0};
-    escapes[style](&cell, grid->cells[i]);
+    tt_grid_escape(style, grid->cells[i], &cell);
     if (i < grid->columns)
       tt_grid_column(&copy, tt_buf_text(&cell), grid->aligns[i]);
     else
@@ -163,7 +182,7 @@ static void write_csv(const tt_grid *grid, tt_buf *out) {
 }
 
 static void write_html(const tt_grid *grid, tt_buf *out) {
-  tt_buf_puts(out, "<table><thead>");
+  tt_buf_puts(out, "<div class=\"scroll\"><table><thead>");
   for (size_t i = 0; i < grid->count; i++) {
     const char *tag = i < grid->columns ? "th" : "td";
     if (i % grid->columns == 0) tt_buf_puts(out, "<tr>");
@@ -171,7 +190,7 @@ static void write_html(const tt_grid *grid, tt_buf *out) {
                   grid->cells[i], tag);
     if ((i + 1) % grid->columns == 0) tt_buf_puts(out, i < grid->columns ? "</tr></thead><tbody>\n" : "</tr>\n");
   }
-  tt_buf_puts(out, "</tbody></table>\n");
+  tt_buf_puts(out, "</tbody></table></div>\n");
 }
 
 void tt_grid_write(const tt_grid *grid, tt_grid_style style, tt_buf *out) {

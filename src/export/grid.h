@@ -31,12 +31,17 @@ void tt_grid_value(tt_grid *grid, const json_t *scalar);
 void tt_grid_pairs(tt_grid *grid, const json_t *object);      /* a=1 b=fast */
 void tt_grid_number(tt_grid *grid, double value, int digits); /* as tt_add_number */
 void tt_grid_time(tt_grid *grid, double time_ms);             /* as tt_add_time */
+void tt_grid_bytes(tt_grid *grid, double bytes);              /* as tt_add_bytes */
+void tt_grid_gain(tt_grid *grid, double ratio);               /* 1.25x */
+void tt_grid_take(tt_grid *grid, tt_buf *text);               /* leaves `text` empty */
 /* Fills the rest of a begun row with empty cells. */
 void tt_grid_end_row(tt_grid *grid);
 
 /* Appends the grid. Except in CSV, a column whose cells are all empty is left out. */
 void tt_grid_write(const tt_grid *grid, tt_grid_style style, tt_buf *out);
 void tt_grid_free(tt_grid *grid);
+/* Appends text, escaped as a cell of that style is. */
+void tt_grid_escape(tt_grid_style style, const char *text, tt_buf *out);
 
 /* At least `digits` significant digits, with no exponent unless it is tiny or huge: 0.0123, 1.50, 12345. */
 void tt_add_number(tt_buf *out, double value, int digits);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "export/escape.h"
+#include "export/values.h"
 
 enum { MOST_LISTED = 8 };
 
@@ -66,6 +67,17 @@ static char *list_values(const json_t *tasks, const char *field, size_t *distinc
 
 static const char *const fields[] = {"job", "gpu", "problem"};
 
+json_t *tt_match_tasks(tt_store *store, const tt_filter *filter, tt_error *err) {
+  json_t *tasks = json_array();
+  const bool ok = tt_store_each_task(store, NULL, NULL, tt_store_collect, tasks, err);
+  for (size_t i = 0; i < TT_COUNT(fields); i++) {
+    json_t *kept = ok ? narrow(tasks, fields[i], filter) : NULL;
+    json_decref(tasks);
+    tasks = kept;
+  }
+  return tasks;
+}
+
 json_t *tt_select_tasks(tt_store *store, const tt_filter *filter, tt_error *err) {
   json_t *tasks = json_array();
   bool ok = tt_store_each_task(store, NULL, NULL, tt_store_collect, tasks, err) &&
@@ -89,21 +101,27 @@ json_t *tt_select_tasks(tt_store *store, const tt_filter *filter, tt_error *err)
   return NULL;
 }
 
-json_t *tt_select_finals(tt_store *store, const tt_filter *filter, tt_error *err) {
-  json_t *tasks = tt_select_tasks(store, filter, err), *finals = json_array();
-  bool ok = tasks != NULL;
-  for (size_t i = 0; ok && i < json_array_size(tasks); i++) {
+json_t *tt_finals_of(tt_store *store, const json_t *tasks, tt_error *err) {
+  json_t *finals = json_array();
+  for (size_t i = 0; i < json_array_size(tasks); i++) {
     const tt_task task = tt_task_of(json_array_get(tasks, i));
     json_t *final = NULL;
-    ok = tt_store_find_final(store, &task, &final, err);
+    if (!tt_store_find_final(store, &task, &final, err)) {
+      json_decref(finals);
+      return NULL;
+    }
     if (final) json_array_append_new(finals, final);
   }
-  if (ok && !json_array_size(finals))
-    ok = tt_fail(err, TT_FAILED, "%s: no problem has been tuned to the end; 'tiletune tune' resumes where it stopped",
-                 tt_store_path(store));
+  return finals;
+}
+
+json_t *tt_select_finals(tt_store *store, const tt_filter *filter, tt_error *err) {
+  json_t *tasks = tt_select_tasks(store, filter, err), *finals = tasks ? tt_finals_of(store, tasks, err) : NULL;
   json_decref(tasks);
-  if (ok) return finals;
+  if (!finals || json_array_size(finals)) return finals;
   json_decref(finals);
+  tt_error_set(err, TT_FAILED, "%s: no problem has been tuned to the end; 'tiletune tune' resumes where it stopped",
+               tt_store_path(store));
   return NULL;
 }
 
@@ -135,10 +153,8 @@ static bool keep_newest(void *user, const json_t *result, tt_error *err) {
 }
 
 json_t *tt_select_results(tt_store *store, const tt_task *task, tt_error *err) {
-  json_t *newest = json_object(), *result = NULL;
-  json_t *results = tt_store_each_result(store, task, keep_newest, newest, err) ? json_array() : NULL;
-  const char *name = NULL;
-  json_object_foreach (newest, name, result) json_array_append(results, result);
+  json_t *newest = json_object();
+  json_t *results = tt_store_each_result(store, task, keep_newest, newest, err) ? tt_values_of(newest) : NULL;
   json_decref(newest);
   return results;
 }

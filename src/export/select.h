@@ -11,6 +11,11 @@ typedef struct {
   const json_t *where; /* values that the problem must have */
 } tt_filter;
 
+/* A new array of the tasks that match, as tt_store_each_task gives them; it may be empty. */
+json_t *tt_match_tasks(tt_store *store, const tt_filter *filter, tt_error *err);
+/* A new array of the finals of those tasks that have one. */
+json_t *tt_finals_of(tt_store *store, const json_t *tasks, tt_error *err);
+
 /* These give a new array that is never empty: if nothing matches, the error says what the store does hold. */
 json_t *tt_select_tasks(tt_store *store, const tt_filter *filter, tt_error *err); /* as tt_store_each_task */
 json_t *tt_select_finals(tt_store *store, const tt_filter *filter, tt_error *err);

@@ -1,10 +1,8 @@
 /* One task's results as a recorded space. */
 #include "export/space_csv.h"
 
-#include <math.h>
 #include <string.h>
 
-#include "base/status.h"
 #include "export/grid.h"
 #include "export/select.h"
 #include "export/values.h"
@@ -24,14 +22,11 @@ static bool add_columns(tt_grid *grid, const json_t *names, tt_error *err) {
 static void add_row(tt_grid *grid, const json_t *result, const json_t *names) {
   for (size_t i = 0; i < json_array_size(names); i++)
     tt_grid_value(grid, json_object_get(json_object_get(result, "config"), tt_name_at(names, i)));
-  const char *name = tt_json_text(result, "status", "");
-  const double time_ms = tt_json_real(result, "time_ms", NAN);
-  tt_status status = TT_STATUS_OK;
-  if (tt_status_parse(name, &status) && tt_status_timed(status) && isfinite(time_ms))
-    tt_grid_printf(grid, "%.7g", time_ms);
+  if (tt_result_timed(result))
+    tt_grid_printf(grid, "%.7g", tt_json_real(result, "time_ms", 0));
   else
     tt_grid_text(grid, NULL);
-  tt_grid_text(grid, name);
+  tt_grid_text(grid, tt_json_text(result, "status", ""));
 }
 
 bool tt_space_csv_write(tt_store *store, const tt_task *task, tt_buf *out, tt_error *err) {

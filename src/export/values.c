@@ -3,7 +3,10 @@
 
 #include <string.h>
 
+#include "base/status.h"
+
 json_t *tt_value_at(const json_t *record, const char *path) {
+  if (!path) return (json_t *)record;
   for (const char *dot = NULL; (dot = strchr(path, '.')); path = dot + 1)
     record = json_object_getn(record, path, (size_t)(dot - path));
   return json_object_get(record, path);
@@ -38,22 +41,36 @@ static char *rank_of(const json_t *seen, const char *name) {
   return rank ? rank : tt_strdup(name);
 }
 
-json_t *tt_names_in(const json_t *records, const char *path) {
-  json_t *seen = json_object(), *names = json_array(), *value = NULL;
-  for (size_t i = 0; i < json_array_size(records); i++)
-    json_object_update_missing(seen, tt_value_at(json_array_get(records, i), path));
-  ranked *order = tt_alloc(json_object_size(seen), sizeof *order);
+json_t *tt_names_of(const json_t *object) {
+  ranked *order = tt_alloc(json_object_size(object), sizeof *order);
   size_t count = 0;
   const char *name = NULL;
-  json_object_foreach (seen, name, value) order[count++] = (ranked){name, rank_of(seen, name)};
+  const json_t *value = NULL;
+  json_object_foreach ((json_t *)object, name, value) order[count++] = (ranked){name, rank_of(object, name)};
   qsort(order, count, sizeof *order, by_rank);
+  json_t *names = json_array();
   for (size_t i = 0; i < count; i++) {
     json_array_append_new(names, json_string(order[i].name));
     free(order[i].rank);
   }
   free(order);
+  return names;
+}
+
+json_t *tt_names_in(const json_t *records, const char *path) {
+  json_t *seen = json_object();
+  for (size_t i = 0; i < json_array_size(records); i++)
+    json_object_update_missing(seen, tt_value_at(json_array_get(records, i), path));
+  json_t *names = tt_names_of(seen);
   json_decref(seen);
   return names;
+}
+
+json_t *tt_values_of(const json_t *object) {
+  json_t *values = json_array(), *value = NULL;
+  const char *name = NULL;
+  json_object_foreach ((json_t *)object, name, value) json_array_append(values, value);
+  return values;
 }
 
 static int kind_of(const json_t *value) {
@@ -103,7 +120,7 @@ void tt_records_sort(json_t *records, const char *path, const json_t *names) {
   entry *entries = tt_alloc(count, sizeof *entries);
   for (size_t i = 0; i < count; i++) {
     json_t *record = json_incref(json_array_get(records, i));
-    entries[i] = (entry){record, path ? tt_value_at(record, path) : record, names, i};
+    entries[i] = (entry){record, tt_value_at(record, path), names, i};
   }
   qsort(entries, count, sizeof *entries, by_values);
   for (size_t i = 0; i < count; i++) json_array_set_new(records, i, entries[i].record);
@@ -118,4 +135,10 @@ void tt_add_pairs(tt_buf *out, const json_t *object, const json_t *names) {
     tt_buf_printf(out, "%s%s=", out->size > start ? " " : "", tt_name_at(names, i));
     tt_json_add_scalar(out, value);
   }
+}
+
+bool tt_result_timed(const json_t *result) {
+  tt_status status = TT_STATUS_OK;
+  return tt_status_parse(tt_json_text(result, "status", ""), &status) && tt_status_timed(status) &&
+         json_is_number(json_object_get(result, "time_ms"));
 }

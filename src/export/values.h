@@ -7,8 +7,11 @@
 /* A new array of the names in the objects at `path` ("problem", "best.config") of the records. Their order is
  * alphabetical, except that matrix sizes read as people say them: m, n, k, and rows before cols. */
 json_t *tt_names_in(const json_t *records, const char *path);
+json_t *tt_names_of(const json_t *object);
+/* A new array of an object's values. */
+json_t *tt_values_of(const json_t *object);
 const char *tt_name_at(const json_t *names, size_t index);
-/* The value at a dotted path of fixed keys, or NULL. */
+/* The value at a dotted path of fixed keys, or NULL. A NULL path, here and elsewhere, is the record itself. */
 json_t *tt_value_at(const json_t *record, const char *path);
 
 /* A total order: absent, false, true, numbers, strings, the rest. */
@@ -20,5 +23,8 @@ void tt_records_sort(json_t *records, const char *path, const json_t *names);
 
 /* "m=1 n=2 k=3": the values that `object` has under `names`. */
 void tt_add_pairs(tt_buf *out, const json_t *object, const json_t *names);
+
+/* Whether a result passed and has a time. */
+bool tt_result_timed(const json_t *result);
 
 #endif

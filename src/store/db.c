@@ -1,13 +1,20 @@
 /* Statements, transactions and errors. */
 #include "store/db.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 bool tt_db_corrupt(const tt_store *store, const char *what, tt_error *err) {
-  return tt_fail(err, TT_BAD_INPUT, "%s: the store is corrupt (%s); restore a copy, or name a new one with --db",
-                 store->path, what);
+  /* SQLite's messages may quote the file, and this one goes to a terminal. */
+  char cause[160];
+  snprintf(cause, sizeof cause, "%s", what);
+  for (char *at = cause; *at; at++)
+    if (!isprint((unsigned char)*at)) *at = '?';
+  return tt_fail(err, TT_BAD_INPUT, "%s: the store is corrupt (%s); restore a copy, or start a new one", store->path,
+                 cause);
 }
 
 static bool out_of_room(const tt_store *store, int code, int cause) {

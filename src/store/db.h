@@ -43,6 +43,8 @@ const char *tt_db_text(sqlite3_stmt *statement, int column) TT_NEVER_NULL;
 
 /* A task's row, or -1. With `make`, which needs a transaction, a missing one is added. */
 bool tt_db_task(tt_store *store, const tt_task *task, bool make, int64_t *id, tt_error *err);
+/* What a result is filed under: its "key", or one made in `implied`. */
+const char *tt_db_key(const json_t *result, tt_key *implied);
 int64_t tt_db_hash(const void *bytes, size_t size);
 /* Whether a column's bytes have the hash in the next column. */
 bool tt_db_intact(sqlite3_stmt *statement, int column);

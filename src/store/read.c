@@ -25,30 +25,48 @@ static bool first_record(tt_store *store, sqlite3_stmt *statement, json_t **out,
   return *out != NULL;
 }
 
-static sqlite3_stmt *newest_result(tt_store *store, const tt_task *task, const char *key, tt_error *err) {
+static sqlite3_stmt *newest_first(tt_store *store, const tt_task *task, const char *key, tt_error *err) {
   static const char sql[] = "SELECT record, hash, samples FROM results WHERE task = ? AND key = ? "
-                            "ORDER BY stamp DESC, hash DESC LIMIT 1";
+                            "ORDER BY stamp DESC, hash DESC";
   int64_t id = 0;
   return tt_db_task(store, task, false, &id, err) ? tt_db_query(store, err, sql, "it", id, key) : NULL;
 }
 
 bool tt_store_find_result(tt_store *store, const tt_task *task, const char *key, json_t **out, tt_error *err) {
   *out = NULL;
-  return first_record(store, newest_result(store, task, key, err), out, err);
+  return first_record(store, newest_first(store, task, key, err), out, err);
 }
 
-bool tt_store_find_samples(tt_store *store, const tt_task *task, const char *key, float **samples_ms, size_t *count,
-                           tt_error *err) {
+/* The samples of the newest row under `key` that has the time of `like`, or any time if that is NULL. */
+static bool find_samples(tt_store *store, const tt_task *task, const char *key, const json_t *like, float **samples_ms,
+                         size_t *count, tt_error *err) {
   *samples_ms = NULL;
   *count = 0;
-  bool ok = true;
-  sqlite3_stmt *statement = newest_result(store, task, key, err);
-  if (!tt_db_next(store, statement, &ok, err)) return ok;
+  bool ok = true, found = false;
+  sqlite3_stmt *statement = newest_first(store, task, key, err);
+  while (!found && tt_db_next(store, statement, &ok, err)) {
+    json_t *record = like ? tt_db_record(store, statement, 0, err) : NULL;
+    ok = record || !like;
+    found = ok && tt_json_real(record, "time_ms", 0) == tt_json_real(like, "time_ms", 0);
+    json_decref(record);
+  }
+  if (!found) return ok;
   const void *bytes = sqlite3_column_blob(statement, 2);
   *count = (size_t)sqlite3_column_bytes(statement, 2) / sizeof(float);
   if (*count) *samples_ms = tt_memdup(bytes, *count * sizeof(float));
   sqlite3_reset(statement);
   return true;
+}
+
+bool tt_store_find_samples(tt_store *store, const tt_task *task, const char *key, float **samples_ms, size_t *count,
+                           tt_error *err) {
+  return find_samples(store, task, key, NULL, samples_ms, count, err);
+}
+
+bool tt_store_samples_of(tt_store *store, const tt_task *task, const json_t *result, float **samples_ms, size_t *count,
+                         tt_error *err) {
+  tt_key implied;
+  return find_samples(store, task, tt_db_key(result, &implied), result, samples_ms, count, err);
 }
 
 bool tt_store_find_final(tt_store *store, const tt_task *task, json_t **out, tt_error *err) {

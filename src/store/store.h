@@ -60,6 +60,9 @@ bool tt_store_find_final(tt_store *store, const tt_task *task, json_t **out, tt_
 /* The samples of the newest result under `key`, for the caller to free; NULL and 0 if there are none. */
 bool tt_store_find_samples(tt_store *store, const tt_task *task, const char *key, float **samples_ms, size_t *count,
                            tt_error *err);
+/* The same for one result, superseded or not: those of the row with its "key" and "time_ms". */
+bool tt_store_samples_of(tt_store *store, const tt_task *task, const json_t *result, float **samples_ms, size_t *count,
+                         tt_error *err);
 
 typedef struct {
   int64_t tasks, results, finals, blobs;

@@ -41,6 +41,15 @@ bool tt_store_plan_tasks(tt_store *store, const tt_task *tasks, size_t count, tt
   return tt_store_end(store, ok, err);
 }
 
+const char *tt_db_key(const json_t *result, tt_key *implied) {
+  const char *key = tt_json_text(result, "key", NULL);
+  if (key) return key;
+  *implied = (tt_key){{0}};
+  tt_key_add_json(implied, json_object_get(result, "config"));
+  tt_key_add_json(implied, json_object_get(result, "baseline"));
+  return implied->hex;
+}
+
 /* A row about to be added. */
 typedef struct {
   int64_t task, stamp, hash;
@@ -76,12 +85,8 @@ bool tt_store_add_result(tt_store *store, const tt_task *task, const json_t *res
                          size_t sample_count, tt_error *err) {
   static const char add[] = "INSERT INTO results (task, stamp, hash, key, record, samples) VALUES (?, ?, ?, ?, ?, ?)";
   if (!tt_store_begin(store, err)) return false;
-  tt_key implied = {{0}};
-  const char *key = tt_json_text(result, "key", implied.hex);
-  if (key == implied.hex) {
-    tt_key_add_json(&implied, json_object_get(result, "config"));
-    tt_key_add_json(&implied, json_object_get(result, "baseline"));
-  }
+  tt_key implied;
+  const char *key = tt_db_key(result, &implied);
   row next = {0};
   const bool ok = start_row(store, task, "SELECT max(stamp) FROM results WHERE task = ?", result, &next, err) &&
                   tt_db_run(store,

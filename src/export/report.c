@@ -1,0 +1,313 @@
+/* The HTML report: for each table its summary, rows, plots, searches and failures. */
+#include "export/report.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "export/assets.h"
+#include "export/escape.h"
+#include "export/select.h"
+#include "export/table.h"
+#include "export/values.h"
+
+enum { MOST_CAUSES = 40, LONGEST_NAME = 160, LONGEST_MESSAGE = 4000 };
+
+typedef struct {
+  tt_store *store;
+  tt_buf *out;
+  json_t *plots;
+  size_t details, problems, seen; /* `details` of the `problems` get a section, evenly spread */
+} page;
+
+/* `before` and `after` are markup; `text` is anyone's. */
+static void add(const page *p, const char *before, const char *text, const char *after) {
+  tt_buf_puts(p->out, before);
+  tt_escape_html(p->out, text);
+  tt_buf_puts(p->out, after);
+}
+
+static char *file_name(const page *p, const char *subject, const char *kind) {
+  tt_buf word = {0};
+  tt_escape_word(&word, subject);
+  char *name = tt_format("%.*s-%s.svg", LONGEST_NAME, word.size ? word.data : "plot", kind);
+  for (int n = 2; json_object_get(p->plots, name); n++) {
+    free(name);
+    name = tt_format("%.*s-%s-%d.svg", LONGEST_NAME, word.size ? word.data : "plot", kind, n);
+  }
+  tt_buf_free(&word);
+  return name;
+}
+
+/* Takes `figures`. */
+static void add_figures(const page *p, const char *subject, json_t *figures) {
+  if (json_array_size(figures)) tt_buf_puts(p->out, "<div class=\"plots\">\n");
+  for (size_t i = 0; i < json_array_size(figures); i++) {
+    const json_t *figure = json_array_get(figures, i);
+    char *name = file_name(p, subject, tt_json_text(figure, "name", ""));
+    json_object_set(p->plots, name, json_object_get(figure, "svg"));
+    tt_buf_printf(p->out, "<figure%s>%s<button data-file=\"%s\">Save SVG</button></figure>\n",
+                  tt_json_flag(figure, "wide") ? " class=\"wide\"" : "", tt_json_text(figure, "svg", ""), name);
+    free(name);
+  }
+  if (json_array_size(figures)) tt_buf_puts(p->out, "</div>\n");
+  json_decref(figures);
+}
+
+/* Takes `grid`. */
+static void add_grid(const page *p, const char *heading, tt_grid *grid) {
+  if (grid->count > grid->columns) {
+    add(p, "<h4>", heading, "</h4>\n");
+    tt_grid_write(grid, TT_GRID_HTML, p->out);
+  }
+  tt_grid_free(grid);
+}
+
+static void add_entrants(tt_grid *grid, const json_t *results, const json_t *params, double best_ms) {
+  for (size_t i = 0; i < json_array_size(results); i++) {
+    const json_t *result = json_array_get(results, i);
+    const char *baseline = tt_json_text(result, "baseline", NULL);
+    if (baseline)
+      tt_grid_text(grid, "baseline");
+    else
+      tt_grid_printf(grid, "%zu%s", i + 1, i && tt_json_flag(result, "tied") ? " (tied)" : "");
+    const char *const times[] = {"time_ms", "p20_ms", "p80_ms"};
+    for (size_t t = 0; t < TT_COUNT(times); t++) tt_grid_time(grid, tt_json_real(result, times[t], NAN));
+    tt_grid_gain(grid, tt_json_real(result, "time_ms", NAN) / best_ms);
+    tt_grid_value(grid, json_object_get(result, "registers"));
+    const double workspace = tt_json_real(result, "workspace_bytes", 0);
+    tt_grid_bytes(grid, workspace > 0 ? workspace : NAN);
+    tt_grid_text(grid, tt_json_text(result, tt_result_timed(result) ? "via" : "status", NULL));
+    tt_buf what = {0};
+    const char *name = tt_json_text(result, "name", baseline);
+    if (name) tt_buf_printf(&what, "%s%s", name, baseline ? "" : ": ");
+    tt_add_pairs(&what, json_object_get(result, "config"), params);
+    tt_grid_take(grid, &what);
+  }
+}
+
+static void add_final(const page *p, const json_t *final, const json_t *params) {
+  static const char *const titles[] = {"place",     "time",      "p20", "p80",          "over the winner",
+                                       "registers", "workspace", "via", "configuration"};
+  tt_grid grid = {0};
+  for (size_t i = 0; i < TT_COUNT(titles); i++)
+    tt_grid_column(&grid, titles[i], i && i + 2 < TT_COUNT(titles) ? TT_ALIGN_RIGHT : TT_ALIGN_LEFT);
+  const double best_ms = tt_json_real(json_object_get(final, "best"), "time_ms", NAN);
+  add_entrants(&grid, json_object_get(final, "top"), params, best_ms);
+  add_entrants(&grid, json_object_get(final, "baselines"), params, best_ms);
+  add_grid(p, "The final", &grid);
+}
+
+static void add_front(const page *p, const json_t *front, const json_t *params) {
+  static const char *const titles[] = {"peak memory", "workspace", "time", "configuration"};
+  tt_grid grid = {0};
+  for (size_t i = 0; i < TT_COUNT(titles); i++)
+    tt_grid_column(&grid, titles[i], i + 1 < TT_COUNT(titles) ? TT_ALIGN_RIGHT : TT_ALIGN_LEFT);
+  for (size_t i = 0; json_array_size(front) > 1 && i < json_array_size(front); i++) {
+    const json_t *step = json_array_get(front, i);
+    tt_buf config = {0};
+    tt_add_pairs(&config, json_object_get(step, "config"), params);
+    tt_grid_bytes(&grid, tt_json_real(step, "peak_bytes", NAN));
+    tt_grid_bytes(&grid, tt_json_real(step, "workspace_bytes", NAN));
+    tt_grid_time(&grid, tt_json_real(step, "time_ms", NAN));
+    tt_grid_take(&grid, &config);
+  }
+  add_grid(p, "The front: what no configuration beats in both time and memory", &grid);
+}
+
+/* "9.412 us · model search · 80 ok · 3 wrong" */
+static char *outline(const json_t *final) {
+  tt_buf text = {0};
+  tt_add_time(&text, tt_json_real(json_object_get(final, "best"), "time_ms", NAN));
+  if (!text.size) tt_buf_puts(&text, "no winner");
+  const json_t *search = json_object_get(final, "search"), *count = NULL;
+  if (tt_json_text(search, "strategy", NULL))
+    tt_buf_printf(&text, " · %s search", tt_json_text(search, "strategy", ""));
+  if (tt_json_real(search, "space", 0) > 0) tt_buf_printf(&text, " in %.0f", tt_json_real(search, "space", 0));
+  const char *status = NULL;
+  json_object_foreach (json_object_get(final, "counts"), status, count)
+    if (json_number_value(count) > 0) tt_buf_printf(&text, " · %.0f %s", json_number_value(count), status);
+  return tt_buf_take(&text);
+}
+
+static bool add_search(const page *p, const json_t *table, const json_t *final, bool open, tt_error *err) {
+  const tt_task task = tt_task_of(final);
+  json_t *results = tt_select_results(p->store, &task, err);
+  if (!results) return false;
+  tt_buf shape = {0};
+  tt_add_pairs(&shape, task.problem, json_object_get(table, "keys"));
+  char *title = tt_table_title(table), *summary = outline(final);
+  char *subtitle = tt_format("%s%s%s", tt_buf_text(&shape), shape.size ? "; " : "", title);
+  char *subject = tt_format("%s %s", title, tt_buf_text(&shape));
+  tt_buf_printf(p->out, "<details%s>", open ? " open" : "");
+  add(p, "<summary><b>", shape.size ? shape.data : task.job, "</b>");
+  add(p, "<span>", summary, "</span></summary>\n");
+
+  json_t *baselines = tt_names_of(json_object_get(table, "mean_gains")), *figures = json_array();
+  json_t *params = tt_names_in(json_array_size(results) ? results : json_object_get(final, "top"), "config");
+  const tt_search_view search = tt_search_view_of(final, results, baselines, subtitle);
+  tt_plot_progress(&search, figures);
+  tt_plot_parameters(&search, figures);
+  tt_plot_front(&search, figures);
+  add_figures(p, subject, figures);
+  add_final(p, final, params);
+  add_front(p, json_object_get(final, "front"), params);
+  tt_buf_puts(p->out, "</details>\n");
+
+  json_decref(params);
+  json_decref(baselines);
+  json_decref(results);
+  free(title);
+  free(summary);
+  free(subtitle);
+  free(subject);
+  tt_buf_free(&shape);
+  return true;
+}
+
+/* Adds a final's failures to `causes`, an object of {status, message, config, problem, count}. */
+static void gather_failures(const json_t *final, json_t *causes) {
+  const json_t *failures = json_object_get(final, "failures");
+  for (size_t i = 0; i < json_array_size(failures); i++) {
+    json_t *failure = json_array_get(failures, i);
+    char *name = tt_format("%s %s", tt_json_text(failure, "status", ""), tt_json_text(failure, "message", ""));
+    json_t *cause = tt_json_object_at(causes, name);
+    tt_json_set_real(cause, "count", tt_json_real(cause, "count", 0) + tt_json_real(failure, "count", 1));
+    json_object_update_missing(cause, failure);
+    if (!json_object_get(cause, "problem")) json_object_set(cause, "problem", json_object_get(final, "problem"));
+    free(name);
+  }
+}
+
+static void add_cause(const page *p, const json_t *cause, const json_t *keys) {
+  const char *status = tt_json_text(cause, "status", "");
+  tt_buf example = {0};
+  char *config = tt_json_pairs(json_object_get(cause, "config"));
+  tt_buf_printf(&example, "%s%s", config, json_array_size(keys) ? ", at " : "");
+  tt_add_pairs(&example, json_object_get(cause, "problem"), keys);
+  char *message = tt_format("%.*s", LONGEST_MESSAGE, tt_json_text(cause, "message", ""));
+  tt_buf_printf(p->out, "<div class=\"cause%s\">", strcmp(status, "skipped") == 0 ? " mild" : "");
+  add(p, "<b>", status, "</b>");
+  tt_buf_printf(p->out, "<span>%.0f ×</span>", tt_json_real(cause, "count", 0));
+  add(p, "<div><pre>", message, "</pre>");
+  add(p, "<small>such as ", example.data, "</small></div></div>\n");
+  free(config);
+  free(message);
+  tt_buf_free(&example);
+}
+
+static void add_failures(const page *p, json_t *causes, const json_t *keys) {
+  json_t *sorted = json_array(), *order = json_pack("[s, s]", "mild", "rank"), *cause = NULL;
+  const char *name = NULL;
+  json_object_foreach (causes, name, cause) {
+    tt_json_set_flag(cause, "mild", strcmp(tt_json_text(cause, "status", ""), "skipped") == 0);
+    tt_json_set_real(cause, "rank", -tt_json_real(cause, "count", 0));
+    json_array_append(sorted, cause);
+  }
+  tt_records_sort(sorted, NULL, order);
+  const size_t count = json_array_size(sorted);
+  tt_buf_printf(p->out, "<h3>Failures</h3>\n%s", count ? "" : "<p>No configuration failed.</p>\n");
+  for (size_t i = 0; i < count && i < MOST_CAUSES; i++) add_cause(p, json_array_get(sorted, i), keys);
+  if (count > MOST_CAUSES) tt_buf_printf(p->out, "<p>And %zu more causes.</p>\n", count - MOST_CAUSES);
+  json_decref(sorted);
+  json_decref(order);
+}
+
+static bool add_searches(page *p, const json_t *table, tt_error *err) {
+  const json_t *rows = json_object_get(table, "rows");
+  json_t *causes = json_object();
+  size_t shown = 0;
+  bool ok = true;
+  for (size_t i = 0; ok && i < json_array_size(rows); i++, p->seen++) {
+    tt_task task = tt_task_of(table);
+    task.problem = json_object_get(json_array_get(rows, i), "problem");
+    json_t *final = NULL;
+    ok = tt_store_find_final(p->store, &task, &final, err);
+    gather_failures(final, causes);
+    if (final && p->seen * p->details % p->problems < p->details) {
+      if (!shown) tt_buf_puts(p->out, "<h3>Searches</h3>\n");
+      ok = add_search(p, table, final, !shown++, err);
+    }
+    json_decref(final);
+  }
+  if (shown && shown < json_array_size(rows))
+    tt_buf_printf(p->out, "<p>These are %zu of %zu; <code>--details</code> and <code>--where</code> show others.</p>\n",
+                  shown, json_array_size(rows));
+  add_failures(p, causes, json_object_get(table, "keys"));
+  json_decref(causes);
+  return ok;
+}
+
+static void add_tiles(const page *p, const json_t *table) {
+  const json_t *rows = json_object_get(table, "rows"), *mean = NULL;
+  const tt_rate rate = tt_rate_of(rows, NULL);
+  const size_t count = json_array_size(rows);
+  double highest = 0;
+  for (size_t i = 0; i < count; i++) highest = fmax(highest, tt_json_real(json_array_get(rows, i), rate.key, 0));
+  tt_buf_puts(p->out, "<div class=\"tiles\"><div><b>");
+  if (count == 1 && tt_json_real(json_array_get(rows, 0), "time_ms", 0) > 0) {
+    tt_add_time(p->out, tt_json_real(json_array_get(rows, 0), "time_ms", 0));
+    tt_buf_puts(p->out, "</b>the winner's time</div>");
+  } else {
+    tt_buf_printf(p->out, "%zu</b>problem%s</div>", count, count == 1 ? "" : "s");
+  }
+  if (highest > 0) {
+    tt_buf_puts(p->out, "<div><b>");
+    tt_add_number(p->out, highest, 3);
+    tt_buf_printf(p->out, "</b>%s%s</div>", rate.unit, count > 1 ? " at most" : "");
+  }
+  const char *name = NULL;
+  json_object_foreach (json_object_get(table, "mean_gains"), name, mean) {
+    if (!json_object_get(mean, "gain")) continue;
+    tt_buf_printf(p->out, "<div><b>%.2f×</b>", tt_json_real(mean, "gain", 0));
+    add(p, "over ", name, "");
+    if (count > 1) tt_buf_printf(p->out, ", geomean of %d", (int)tt_json_int(mean, "problems", 0));
+    tt_buf_puts(p->out, "</div>");
+  }
+  tt_buf_puts(p->out, "</div>\n");
+}
+
+static bool add_section(page *p, const json_t *table, size_t index, tt_error *err) {
+  char *title = tt_table_title(table);
+  tt_buf_printf(p->out, "<section id=\"table-%zu\">\n", index + 1);
+  tt_write_heading(title, TT_GRID_HTML, p->out);
+  add_tiles(p, table);
+  tt_buf_puts(p->out, "<h3>Best configurations</h3>\n");
+  tt_table_write_body(table, TT_GRID_HTML, p->out);
+  json_t *figures = json_array();
+  tt_plot_gains(table, figures);
+  tt_plot_sweeps(table, figures);
+  add_figures(p, title, figures);
+  free(title);
+  const bool ok = add_searches(p, table, err);
+  tt_buf_puts(p->out, "</section>\n");
+  return ok;
+}
+
+static void add_head(const page *p, const json_t *tables) {
+  tt_buf_printf(p->out,
+                "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+                "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                "<title>tiletune report</title>\n<link rel=\"icon\" href=\"data:,\">\n<style>\n%s</style>\n</head>\n"
+                "<body>\n<header><h1>tiletune report</h1>\n<nav>",
+                tt_asset("report.css"));
+  for (size_t i = 0; json_array_size(tables) > 1 && i < json_array_size(tables); i++) {
+    char *title = tt_table_title(json_array_get(tables, i));
+    tt_buf_printf(p->out, "<a href=\"#table-%zu\">", i + 1);
+    add(p, "", title, "</a>\n");
+    free(title);
+  }
+  tt_buf_puts(p->out, "</nav></header>\n<main>\n");
+}
+
+bool tt_report_write(tt_store *store, const json_t *finals, size_t details, tt_buf *html, json_t *plots,
+                     tt_error *err) {
+  page p = {store, html, plots, TT_MIN(details, json_array_size(finals)), json_array_size(finals), 0};
+  json_t *tables = tt_tables_make(finals);
+  add_head(&p, tables);
+  bool ok = true;
+  for (size_t i = 0; ok && i < json_array_size(tables); i++) ok = add_section(&p, json_array_get(tables, i), i, err);
+  tt_buf_printf(html, "</main>\n<footer>Written by tiletune %s.</footer>\n<script>\n%s</script>\n</body>\n</html>\n",
+                TT_VERSION, tt_asset("report.js"));
+  json_decref(tables);
+  return ok;
+}

@@ -1,0 +1,43 @@
+/* Best-config tables: finals sorted into tables, and the forms that they are written in. docs/tables.md gives the keys.
+ *
+ * A table holds the problems of one job on one GPU that are of one kind: they agree in every string and boolean, and
+ * have the same numeric keys. Nothing is averaged across tables. */
+#ifndef TT_EXPORT_TABLE_H
+#define TT_EXPORT_TABLE_H
+
+#include "export/grid.h"
+
+enum { TT_TABLE_FORMAT = 1 };
+
+/* A new array of tables, in an order that does not depend on that of the finals. */
+json_t *tt_tables_make(const json_t *finals);
+/* "gemm on NVIDIA H100, dtype=f16" */
+char *tt_table_title(const json_t *table) TT_NEVER_NULL;
+/* The gain of a row's winner over a baseline, or NaN. */
+double tt_row_gain(const json_t *row, const char *baseline);
+/* "flush=write mode=events" */
+char *tt_row_method(const json_t *row) TT_NEVER_NULL;
+
+/* The rate that suits some rows: its key and its unit. */
+typedef struct {
+  const char *key, *unit;
+} tt_rate;
+tt_rate tt_rate_of(const json_t *rows, const char *path);
+
+/* For people: TT_GRID_TEXT, TT_GRID_MARKDOWN or TT_GRID_HTML. */
+void tt_tables_write(const json_t *tables, tt_grid_style style, tt_buf *out);
+void tt_table_write_body(const json_t *table, tt_grid_style style, tt_buf *out); /* without its title */
+void tt_write_heading(const char *text, tt_grid_style style, tt_buf *out);
+void tt_write_notes(const json_t *lines, tt_grid_style style, tt_buf *out);
+/* Appends to `lines` where these rows came from. `setups` gains each distinct set-up, numbered from 1. */
+void tt_note_provenance(const json_t *rows, json_t *setups, json_t *lines);
+/* Appends a row's marks ("untimed unverified") to `cell`, and adds their meanings to the object `legend`. */
+void tt_add_marks(const json_t *row, tt_buf *cell, json_t *legend);
+
+/* For programs. */
+void tt_tables_write_csv(const json_t *tables, tt_buf *out);
+void tt_write_lua(const json_t *value, tt_buf *out);
+/* A header with look-ups named after each job, or after `prefix` if there is one job and it is not NULL. */
+bool tt_tables_write_c(const json_t *tables, const char *prefix, tt_buf *out, tt_error *err);
+
+#endif

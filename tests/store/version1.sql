@@ -1,0 +1,21 @@
+-- A store in format 1, which every release must open. Its times are made up.
+PRAGMA application_id = 1953066085;
+PRAGMA user_version = 1;
+PRAGMA foreign_keys=OFF;
+BEGIN TRANSACTION;
+CREATE TABLE tasks (id INTEGER PRIMARY KEY, job TEXT NOT NULL, gpu TEXT NOT NULL, problem TEXT NOT NULL);
+INSERT INTO tasks VALUES(1,'job','GPU','{"n":1}');
+INSERT INTO tasks VALUES(2,'job','GPU','{"n":2}');
+CREATE TABLE results (id INTEGER PRIMARY KEY, task INTEGER NOT NULL REFERENCES tasks, stamp INTEGER NOT NULL, hash INTEGER NOT NULL, key TEXT NOT NULL, record TEXT NOT NULL, samples BLOB NOT NULL);
+INSERT INTO results VALUES(1,1,1798186261639471,4909993116960068973,'k1','{"key":"k1","config":{"tile":1},"status":"ok","time_ms":5.0}',X'0000a0400000003f');
+INSERT INTO results VALUES(2,1,1798186261639647,4135823471864090231,'k2','{"key":"k2","config":{"tile":2},"status":"ok","time_ms":6.0}',X'0000c0400000003f');
+INSERT INTO results VALUES(3,1,1798186261639707,1511431866858536745,'k1','{"key":"k1","config":{"tile":1},"status":"ok","time_ms":7.0}',X'0000e0400000003f');
+CREATE TABLE finals (id INTEGER PRIMARY KEY, task INTEGER NOT NULL REFERENCES tasks, stamp INTEGER NOT NULL, hash INTEGER NOT NULL, record TEXT NOT NULL);
+INSERT INTO finals VALUES(1,1,1798186261639915,7498177709857407908,'{"best":{"config":{"tile":2},"status":"ok","time_ms":6.0}}');
+CREATE TABLE blobs (key TEXT NOT NULL PRIMARY KEY, hash INTEGER NOT NULL, bytes BLOB NOT NULL);
+INSERT INTO blobs VALUES('cubin',164890241467341895,X'636f6465');
+CREATE UNIQUE INDEX tasks_by_name ON tasks (job, gpu, problem);
+CREATE UNIQUE INDEX results_by_age ON results (task, stamp, hash);
+CREATE INDEX results_by_key ON results (task, key, stamp, hash);
+CREATE UNIQUE INDEX finals_by_age ON finals (task, stamp, hash);
+COMMIT;
