@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
   const char *name, *operands, *summary; /* "tune", "JOB", "search for the best configuration" */
   uint32_t min_operands, max_operands;
-  const tt_flag *flags[4]; /* lists, so that commands can share some. --help and --json are always there */
+  const tt_flag *flags[6]; /* lists, so that commands can share some. --help and --json are always there */
   /* `flags` holds those that were given, by name. On failure the error is printed, and its class is the exit status:
    * 2 for TT_BAD_INPUT, 130 for TT_INTERRUPTED, otherwise 1. */
   bool (*run)(const json_t *flags, const char *const *operands, uint32_t operand_count, tt_error *err);

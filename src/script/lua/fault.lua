@@ -70,15 +70,62 @@ function fault.set(words)
   return set
 end
 
+local texts = {}
+
+---A file's text, read once; nil and the reason if it cannot be.
+---@param path string
+---@return string?, string?
+function fault.text_of(path)
+  if not texts[path] then
+    local text, reason = native.read(path)
+    if not text then return nil, reason end
+    texts[path] = text
+  end
+  return texts[path]
+end
+
+---Forgets the texts that were read, so that a job loaded next sees edits.
+function fault.forget_texts()
+  texts = {}
+end
+
+---Lua places a call at its first line; this finds the line at or after `where` that sets `key`.
+---@param where string?
+---@param key string
+---@return string?
+function fault.line_of(where, key)
+  local path, first = (where or ""):match("^(.*):(%d+)$")
+  local number = 0
+  for line in (path and fault.text_of(path) or ""):gmatch("[^\n]*") do
+    number = number + 1
+    if number >= tonumber(first) and line:find("%f[%w_]" .. key:gsub("%p", "%%%0") .. "%s*=[^=]") then
+      return path .. ":" .. number
+    end
+  end
+  return where
+end
+
+---Wraps each function of a table so that `return f()` keeps the caller's line for messages.
+---@param functions table
+---@return table
+function fault.public(functions)
+  for name, fn in next, functions do
+    if type(fn) == "function" then functions[name] = native.keep_caller(fn) end
+  end
+  return functions
+end
+
 ---Raises unless `t` is a table whose named keys are all known.
 ---@param t any
 ---@param known table
 ---@param what string
-function fault.check_keys(t, known, what)
-  if type(t) ~= "table" then fault.raise("%s wants a table, not %s", what, type(t)) end
+---@param where string? default: the user's current line
+function fault.check_keys(t, known, what, where)
+  if type(t) ~= "table" then fault.raise_at(where or fault.where(), "%s wants a table, not %s", what, type(t)) end
   for key in next, t do
     if type(key) == "string" and not known[key] then
-      fault.raise("%s has no key '%s'%s", what, key, fault.suggest(key, known))
+      fault.raise_at(fault.line_of(where or fault.where(), key), "%s has no key '%s'%s", what, key,
+        fault.suggest(key, known))
     end
   end
 end

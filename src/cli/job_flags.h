@@ -1,0 +1,15 @@
+/* The flags of the commands that take a job, and loading it. */
+#ifndef TT_CLI_JOB_FLAGS_H
+#define TT_CLI_JOB_FLAGS_H
+
+#include "cli/cli.h"
+#include "tune/job.h"
+
+extern const tt_flag tt_problem_flags[], tt_compile_flags[], tt_gpu_flags[], tt_timing_flags[];
+
+/* The path of a script: `name` itself, or the bundled one of that name. */
+char *tt_cli_find_script(const char *name) TT_NEVER_NULL;
+/* Loads a job, with what the flags say of its problems, strategy, timing and configurations. */
+tt_job *tt_cli_load_job(const char *name, const json_t *flags, tt_error *err);
+
+#endif

@@ -1,0 +1,139 @@
+-- A job's buffers: their declarations, and what the worker is told about them.
+local fault = require "tiletune.fault"
+local native = require "tiletune.native.data"
+local scope = require "tiletune.scope"
+local types = require "tiletune.types"
+local values = require "tiletune.values"
+
+local buffers = {}
+
+local OPTIONS = fault.set "min max integer fill file expect rtol atol check misalign"
+local JOB_BUFFER = 1 -- TT_REF_BUFFER
+local declaration_meta = { __name = "tiletune.declaration" }
+
+---@param buffer table
+---@param options table
+local function set_range(buffer, options)
+  local float = types.rtol[buffer.type]
+  buffer.integer = float and options.integer or nil
+  local kind = buffer.integer and "i32" or buffer.type
+  buffer.min = types.check(kind, options.min or (float and -1 or 0), "min")
+  buffer.max = types.check(kind, options.max or (float and 1 or 100), "max")
+  if not (buffer.min <= buffer.max and buffer.max - buffer.min < math.huge) then
+    fault.raise("the range from min = %s to max = %s is empty or endless", buffer.min, buffer.max)
+  end
+end
+
+---@param buffer table
+---@param options table
+local function set_tolerance(buffer, options)
+  buffer.rtol, buffer.atol = options.rtol or types.rtol[buffer.type], options.atol
+  for _, key in ipairs { "rtol", "atol" } do
+    if options[key] ~= nil and not (type(options[key]) == "number" and options[key] >= 0 and options[key] < math.huge) then
+      fault.raise("%s must be a number of at least 0", key)
+    end
+  end
+  if options.check == false then buffer.check = false end
+end
+
+---@param role string
+---@param type_name string
+---@param count integer?
+---@param options (table|number|function)?
+---@return table
+local function declare(role, type_name, count, options)
+  types.size(type_name)
+  options = type(options) == "table" and options or { fill = options }
+  fault.check_keys(options, OPTIONS, "tt." .. role)
+  local buffer = { role = role, type = type_name, where = fault.where() }
+  if count ~= nil or not (options.file or type(options.expect) == "string") then
+    buffer.count = fault.integer(count, "a buffer's count", 0)
+  end
+  buffer.misalign = options.misalign and fault.integer(options.misalign, "misalign", 0, 255)
+  local given = (options.fill and 1 or 0) + (options.file and 1 or 0) + ((options.min or options.max) and 1 or 0)
+  if given > 1 then fault.raise("give only one of fill, file, and min and max") end
+  if role == "output" and given > 0 then fault.raise("an output starts poisoned; use tt.inout to give it contents") end
+  if role == "input" and options.expect then fault.raise("an input has no `expect`; use tt.inout") end
+  if role ~= "output" and not options.fill and not options.file then set_range(buffer, options) end
+  if role ~= "input" then set_tolerance(buffer, options) end
+  local contents = options.file or options.fill
+  if options.fill and type(contents) ~= "function" then
+    buffer.pattern, contents = types.bits(type_name, contents, "fill"), nil
+  end
+  return setmetatable({ buffer = buffer, file = contents, expect = options.expect }, declaration_meta)
+end
+
+for _, role in ipairs { "input", "output", "inout" } do
+  ---@param type_name string
+  ---@param count integer?
+  ---@param options (table|number|function)?
+  ---@return table
+  buffers[role] = function(type_name, count, options) return declare(role, type_name, count, options) end
+end
+
+---@param buffer table
+---@param path string
+---@return table { path, offset, digest }
+local function from_file(buffer, path)
+  local found, reason = native.probe(path)
+  if not found then fault.raise_at(buffer.where, "%s", reason) end
+  if found.type and found.type ~= buffer.type and not (buffer.type == "bf16" and found.type:find("^[iu]16")) then
+    fault.raise_at(buffer.where, "%s holds %s, but buffer '%s' is %s", path, found.type, buffer.name, buffer.type)
+  end
+  local size = types.sizes[buffer.type]
+  buffer.count = buffer.count or found.bytes // size
+  if buffer.count * size ~= found.bytes then
+    fault.raise_at(buffer.where, "%s holds %.15g elements of %s, but buffer '%s' has %d", path, found.bytes / size,
+      buffer.type, buffer.name, buffer.count)
+  end
+  return { path = path, offset = found.offset, digest = found.digest }
+end
+
+---@param buffer table
+---@param fn function
+---@param spool userdata
+---@return table { path, offset, digest }
+local function from_function(buffer, fn, spool)
+  local span, reason = native.tabulate(spool, buffer.type, buffer.count or 0, fn)
+  return span or fault.raise_at(fault.defined_at(fn), "buffer '%s': %s", buffer.name, reason)
+end
+
+---Checks what `buffers` returned. Gives the list for the worker, `b`, and what holds the computed contents.
+---@param declared any
+---@param dir string where relative paths start
+---@param where string
+---@return table[], table, userdata
+function buffers.resolve(declared, dir, where)
+  if type(declared) ~= "table" or getmetatable(declared) or next(declared) == nil or declared[1] ~= nil then
+    fault.raise_at(where, "buffers must return a table of name = tt.input(...), tt.output(...) or tt.inout(...)")
+  end
+  local list, b, spool = {}, {}, native.spool()
+  local function add(name, declaration)
+    if getmetatable(declaration) ~= declaration_meta then
+      fault.raise_at(where, "buffer '%s' must come from tt.input, tt.output or tt.inout", name)
+    end
+    local buffer = types.copy(declaration.buffer)
+    buffer.name, list[#list + 1] = name, buffer
+    for _, key in ipairs { "file", "expect" } do
+      local from = declaration[key]
+      buffer[key] = type(from) == "function" and from_function(buffer, from, spool)
+        or from and from_file(buffer, scope.join(dir, from))
+    end
+    local home = { kind = JOB_BUFFER, index = #list - 1, name = name }
+    return values.view(home, buffer.type, 0, buffer.count * types.sizes[buffer.type])
+  end
+  for _, name in ipairs(fault.keys(declared)) do
+    local item = declared[name]
+    if type(item) == "table" and not getmetatable(item) then
+      b[name] = {}
+      for i = 1, #item do b[name][i] = add(("%s[%d]"):format(name, i), item[i]) end
+    else
+      b[name] = add(name, item)
+    end
+  end
+  return list, setmetatable(b, {
+    __index = function(_, key) return fault.raise("there is no buffer '%s'%s", tostring(key), fault.suggest(key, b)) end,
+  }), spool
+end
+
+return buffers

@@ -1,0 +1,210 @@
+-- Jobs: checking tt.job's table, loading a script that returns one, and its list of problems.
+local fault = require "tiletune.fault"
+local native = require "tiletune.native.base"
+local problem = require "tiletune.problem"
+local profiles = require "tiletune.profiles"
+local scope = require "tiletune.scope"
+local source = require "tiletune.source"
+local types = require "tiletune.types"
+
+local job, methods = {}, {}
+
+-- Each key of a job, and the types that it may have.
+local KEYS = {
+  name = "string", source = "string", code = "string", headers = "table string", include_dirs = "table string",
+  options = "table string", problems = "table", defaults = "table", params = "table function", constraints = "table",
+  runtime = "table string", defines = "function table", transform = "function", macros = "boolean",
+  buffers = "function table", run = "function", reference = "function", baselines = "table", configs = "table function",
+  flops = "function number", bytes = "function number", metrics = "table", objective = "string function table",
+  limits = "table function", timing = "table", strategy = "string function", budget = "number", time = "number string",
+  patience = "number",
+}
+
+-- A job reads as the table that it was made from, so a script can build one job out of another.
+local meta = { __name = "tiletune.job" }
+local states = setmetatable({}, { __mode = "k" })
+
+---The line of the script that sets one of the job's keys.
+---@param key string
+---@return string?
+function methods:line(key)
+  self.lines[key] = self.lines[key] or fault.line_of(self.where, key)
+  return self.lines[key]
+end
+
+---@param spec table
+---@param owner Scope
+---@param where string?
+---@return table
+local function check(spec, owner, where)
+  local self = setmetatable({ spec = spec, scope = owner, where = where, lines = {} }, { __index = methods })
+  fault.check_keys(spec, KEYS, "a job", where)
+  if spec[1] ~= nil then fault.raise_at(where, "everything in a job needs a name, as in params = { ... }") end
+  for _, key in ipairs(fault.keys(spec)) do
+    if not KEYS[key]:find(type(spec[key]), 1, true) then
+      fault.raise_at(self:line(key), "%s must be a %s, not a %s", key, KEYS[key]:gsub(" ", " or a "), type(spec[key]))
+    end
+  end
+  for _, key in ipairs { "baselines", "metrics" } do
+    for name, fn in pairs(spec[key] or {}) do
+      if type(name) ~= "string" or type(fn) ~= "function" then
+        fault.raise_at(self:line(key), "%s wants a table of name = function", key)
+      end
+    end
+  end
+  self.dir = scope.folder_at(where)
+  self.name = spec.name or (where or "job"):match("([^/]*)$"):gsub(":%d+$", ""):gsub("%.lua$", "")
+  self.source = source.new(spec, nil, self.dir, where)
+  self.runtime = fault.set(table.concat(types.strings(spec.runtime, "runtime", self:line("runtime")), " "))
+  return self
+end
+
+---tt.job.
+---@param spec table
+---@param owner Scope
+---@return table
+function job.define(spec, owner)
+  local where = fault.where()
+  check(spec, owner, where)
+  local made = setmetatable(types.copy(spec), meta)
+  states[made] = { scope = owner, where = where }
+  return made
+end
+
+---@param given table|string a job, or the path of a script that returns one
+---@param set table?
+---@param parent Scope?
+---@return table
+local function open(given, set, parent)
+  local state = states[given]
+  local owner = scope.new(set, state and state.scope or parent)
+  if type(given) == "string" then
+    local path = given
+    given = scope.run(owner, path)
+    state = states[given] or fault.raise_at(path, "the script must end with: return tt.job { ... }")
+  elseif not state then
+    fault.raise("expected a job, or the path of one, not a %s", type(given))
+  end
+  return check(given, owner, state.where)
+end
+
+---@param row any
+---@param known table the job's own problem keys, by their lower case
+---@param where string?
+---@return table
+local function check_problem(row, known, where)
+  if type(row) ~= "table" then fault.raise_at(where, "problems wants a list of tables, as in { { n = 1024 } }") end
+  local copy = {}
+  for key, value in pairs(row) do
+    local kind = type(value)
+    if type(key) ~= "string" or not (kind == "string" or kind == "boolean" or kind == "number" and value - value == 0) then
+      fault.raise_at(where, "a problem is a table of name = number, string or boolean")
+    end
+    copy[known[key] == key and key or known[key:lower()] or key] = kind == "number" and math.tointeger(value) or value
+  end
+  return copy
+end
+
+---Fills in defaults and --set values. Keys that all of the job's own problems have are required.
+---@param self table
+---@param row table
+---@param required string[]
+---@param where string
+local function complete(self, row, required, where)
+  for key, value in pairs(self.defaults) do
+    if row[key] == nil then row[key] = value end
+  end
+  for _, key in ipairs(required) do
+    if row[key] == nil then row[key] = scope.arg(self.scope, key) end
+    if row[key] == nil then
+      fault.raise_at(where, "a problem lacks the key '%s'; it has %s", key, table.concat(fault.keys(row), ", "))
+    end
+  end
+  for key in pairs(row) do
+    local value = scope.arg(self.scope, key)
+    if value ~= nil and type(value) ~= "number" and type(row[key]) == "number" then
+      fault.raise_at(nil, "--set %s=%s: the problem key '%s' is a number", key, tostring(value), key)
+    end
+    if value ~= nil then row[key] = value end
+  end
+end
+
+---@param self table
+---@param options table
+---@return table[]
+local function list_problems(self, options)
+  local own, known, required = self.spec.problems or { {} }, {}, {}
+  if own[1] == nil then fault.raise_at(self:line("problems"), "problems wants a list of tables, as in { { n = 1024 } }") end
+  self.defaults = check_problem(self.spec.defaults or {}, {}, self:line("defaults"))
+  local common = check_problem(own[1], {}, self:line("problems"))
+  for _, row in ipairs(own) do
+    for key in pairs(check_problem(row, {}, self:line("problems"))) do known[key:lower()] = key end
+    for key in pairs(common) do common[key] = row[key] end
+  end
+  for key in pairs(self.defaults) do known[key:lower()] = key end
+  for _, key in pairs(types.copy(known)) do known[key] = key end
+  for _, key in ipairs(fault.keys(common)) do required[#required + 1] = key end
+  local where = options.problems and (options.problems_from or "problems") or self:line("problems")
+  local rows, seen, keys = {}, {}, {}
+  for _, given in ipairs(options.problems or own) do
+    local base = check_problem(given, options.problems and known or {}, where)
+    for _, point in ipairs(require("tiletune").grid(options.sweep or {})) do
+      local row = types.copy(base)
+      complete(self, row, required, where)
+      for key, value in pairs(point) do
+        if row[key] == nil then fault.raise_at(nil, "the sweep's '%s' is no problem key%s", key, fault.suggest(key, row)) end
+        row[key] = value
+      end
+      for key in pairs(row) do keys[key] = true end
+      local text = native.json(row)
+      if not seen[text] then rows[#rows + 1], seen[text] = row, true end
+    end
+  end
+  scope.check_read(self.scope, keys)
+  return rows
+end
+
+---@param self table
+---@param strategy any a name, a function, or the path of a script that returns a function
+---@return string|function
+local function choose_strategy(self, strategy)
+  if type(strategy) ~= "string" or not strategy:find("%.lua$") then return strategy or self.spec.strategy or "auto" end
+  local fn = scope.run(scope.new(nil, self.scope), strategy)
+  return type(fn) == "function" and fn or fault.raise_at(strategy, "the script must return a function(s)")
+end
+
+---A job, ready to run on its problems.
+---@param given table|string
+---@param options table set, problems, sweep, strategy, timing, configs
+---@param parent Scope?
+---@return table
+function job.prepare(given, options, parent)
+  local self = open(given, options.set, parent)
+  self.options, self.strategy = options, choose_strategy(self, options.strategy)
+  self.problems = list_problems(self, options)
+  local script = self.scope.path or self.scope.parent and self.scope.parent.path
+  self.summary = { name = self.name, problems = self.problems, script = script and native.absolute(script),
+                   set = scope.args(self.scope) }
+  return self
+end
+
+---@param self table
+---@param index integer
+---@param device table|string a description, or an architecture
+---@return table
+function job.problem(self, index, device)
+  return problem.new(self, self.problems[index], type(device) == "string" and profiles.get(device) or device)
+end
+
+---tt.space of a job.
+---@param given table|string
+---@param options table? set, problem, and device or arch
+---@return userdata
+function job.space(given, options)
+  options = options or {}
+  fault.check_keys(options, fault.set "set problem device arch", "tt.space")
+  local self = job.prepare(given, { set = options.set, problems = options.problem and { options.problem } })
+  return job.problem(self, 1, options.device or options.arch or profiles.default).space
+end
+
+return job

@@ -1,0 +1,182 @@
+-- One problem of a job on one device: its space, and the answers to the tuner's callbacks (src/tune/job.h).
+local buffers = require "tiletune.buffers"
+local fault = require "tiletune.fault"
+local gpu = require "tiletune.gpu"
+local objective = require "tiletune.objective"
+local recorder = require "tiletune.recorder"
+local space = require "tiletune.space"
+local timing = require "tiletune.timing"
+local types = require "tiletune.types"
+
+local problem = {}
+problem.__index = problem
+
+---@param t table
+---@param what string
+---@return table
+local function strict(t, what)
+  return setmetatable(types.copy(t), {
+    __index = function(_, key) return fault.raise("%s has no '%s'%s", what, tostring(key), fault.suggest(key, t)) end,
+  })
+end
+
+---Calls a job's function. A problem key that is missing reads as nil, so an error that follows says which it was.
+---@param fn function
+---@param ... any
+---@return any
+function problem:call(fn, ...)
+  self.missing = nil
+  local ok, result = pcall(fn, ...)
+  if ok then return result end
+  error(self.missing and type(result) == "string" and result .. "\n" .. self.missing or result, 0)
+end
+
+---One of the job's keys: the value itself, or what the function returns.
+---@param key string
+---@param ... any
+---@return any
+function problem:value(key, ...)
+  local value = self.job.spec[key]
+  if type(value) == "function" then return self:call(value, ...) end
+  return value
+end
+
+---@param job table
+---@param row table
+---@param device table
+---@return table
+function problem.new(job, row, device)
+  local self = setmetatable({ job = job, row = row, device = strict(device, "the device"), read = {} }, problem)
+  self.p = setmetatable(types.copy(row), {
+    __index = function(_, key)
+      self.missing = ("%s: the problem has no key '%s'%s"):format(fault.where(), tostring(key), fault.suggest(key, row))
+    end,
+  })
+  self.space = space.new(self:value("params", self.p, self.device), job.spec.constraints, row, self.device, job:line("params"))
+  for _, name in ipairs(fault.keys(job.runtime)) do
+    if not self.space.params[name] then
+      fault.raise_at(job:line("runtime"), "runtime: there is no parameter '%s'%s", name, fault.suggest(name, self.space.params))
+    end
+  end
+  return self
+end
+
+---@param self table
+---@param config any
+---@param what string
+---@param where string?
+local function check_config(self, config, what, where)
+  local params = self.space.params
+  if type(config) ~= "table" then fault.raise_at(where, "%s must be a table of parameter = value", what) end
+  for name in pairs(config) do
+    if not params[name] then fault.raise_at(where, "%s: there is no parameter '%s'%s", what, name, fault.suggest(name, params)) end
+  end
+  for _, name in ipairs(fault.keys(params)) do
+    if config[name] == nil and #params[name] == 1 then config[name] = params[name][1] end
+    if config[name] == nil then fault.raise_at(where, "%s gives no value for '%s'", what, name) end
+  end
+end
+
+---@param self table
+---@param given any name = configuration, or a list of configurations
+---@param where string?
+---@return table[] { name, config }
+local function list_configs(self, given, where)
+  if type(given) ~= "table" then fault.raise_at(where, "configs must give a table of name = configuration") end
+  local list = {}
+  for i, config in ipairs(given) do list[i] = { config = config } end
+  for _, name in ipairs(fault.keys(given)) do list[#list + 1] = { name = name, config = given[name] } end
+  for i, entry in ipairs(list) do
+    entry.config = type(entry.config) == "table" and types.copy(entry.config) or entry.config
+    check_config(self, entry.config, ("the configuration %s"):format(entry.name or i), where)
+  end
+  return list
+end
+
+---@param self table
+---@param key string
+---@return number?
+local function amount(self, key)
+  local value = self:value(key, self.p)
+  if self.job.spec[key] ~= nil and not (type(value) == "number" and value >= 0 and value < math.huge) then
+    fault.raise_at(self.job:line(key), "%s must be a number of at least 0, not %s", key, tostring(value))
+  end
+  return value
+end
+
+---All that the tuner needs besides plans.
+---@return table
+function problem:describe()
+  local job, spec = self.job, self.job.spec
+  for _, key in ipairs { "buffers", "run" } do
+    if not spec[key] then fault.raise_at(job.where, "the job has no `%s`", key) end
+  end
+  local list
+  list, self.b, self.spool = buffers.resolve(self:value("buffers", self.p, self.device), job.dir, job:line("buffers"))
+  self.objective = objective.new(job, self:value("limits", self.p) or {})
+  local method = timing.resolve(spec.timing, job.options.timing, job:line("timing"))
+  method.race, method.energy = method.race and self.objective.follows_time, method.energy or self.objective.needs_energy or nil
+  return {
+    buffers = list, timing = method, reference = spec.reference ~= nil, baselines = fault.keys(spec.baselines or {}),
+    objective = { name = self.objective.name, maximize = self.objective.maximize },
+    configs = list_configs(self, self:value("configs", self.p, self.device) or {}, job:line("configs")),
+    given = job.options.configs and list_configs(self, job.options.configs, fault.where()),
+    flops = amount(self, "flops"), bytes = amount(self, "bytes"), where = job:line("params"),
+    budget = amount(self, "budget"), patience = amount(self, "patience"),
+    time = spec.time and timing.seconds(spec.time, "time", job:line("time")),
+  }
+end
+
+---The user's `c`, which notes the parameters that are read.
+---@param self table
+---@param config table
+---@return table
+local function watched(self, config)
+  return setmetatable({}, {
+    __index = function(_, name)
+      if config[name] == nil then fault.raise("there is no parameter '%s'%s", tostring(name), fault.suggest(name, config)) end
+      self.read[name] = true
+      return config[name]
+    end,
+    __pairs = function(c)
+      local names, at = fault.keys(config), 0
+      return function()
+        at = at + 1
+        if names[at] then return names[at], c[names[at]] end
+      end
+    end,
+  })
+end
+
+---@param subject table { config }, { baseline }, or neither for the reference
+---@return table { plan, sources } or { skip }
+function problem:record(subject)
+  local spec, config = self.job.spec, subject.config
+  local c = config and watched(self, config)
+  local fn = config and spec.run or subject.baseline and spec.baselines[subject.baseline] or spec.reference
+  local args = config and { c, self.p, self.b } or { self.p, self.b }
+  local recorded = self:call(gpu.record, recorder.new(self, config, c), self.device, fn, table.unpack(args))
+  local timed = recorded.skip or not (config or subject.baseline)
+  for _, op in ipairs(recorded.plan and recorded.plan.ops or {}) do timed = timed or not op.phase end
+  return timed and recorded or fault.raise_at(fault.defined_at(fn), "the function recorded nothing to time")
+end
+
+---@param result table
+---@return table
+function problem:score(result)
+  return self:call(objective.score, self.objective, result, self.p)
+end
+
+---The parameters with a choice of values that no Lua function has read. `macro` says whether the source gets them.
+---@return table[] { name, macro }
+function problem:unread()
+  local list = {}
+  for _, name in ipairs(fault.keys(self.space.params)) do
+    if not self.read[name] and #self.space.params[name] > 1 then
+      list[#list + 1] = { name = name, macro = not self.job.runtime[name] }
+    end
+  end
+  return list
+end
+
+return problem

@@ -1,0 +1,84 @@
+-- Checks a job's `timing`, and puts it in the form that the worker reads.
+local fault = require "tiletune.fault"
+local native = require "tiletune.native.base"
+
+local timing = {}
+
+local KEYS = fault.set "flush mode warmup repeats repeat number percentiles server energy race"
+local CHOICES = { flush = fault.set "write read rotate none", mode = fault.set "events graph host" }
+local MAX_RUNS = 1000000
+
+---@param value any "10ms" and the like, or seconds
+---@param what string
+---@param where string?
+---@return number
+function timing.seconds(value, what, where)
+  local seconds = type(value) == "string" and native.duration(value) or value
+  if type(seconds) ~= "number" or not (seconds >= 0 and seconds < math.huge) then
+    fault.raise_at(where or fault.where(), "%s wants a time such as \"25ms\", not %s", what, tostring(value))
+  end
+  return seconds
+end
+
+---@param value any
+---@param what string
+---@param min integer
+---@param where string?
+---@return integer
+local function count(value, what, min, where)
+  local whole = math.tointeger(tonumber(value) or 0.5)
+  if not whole or whole < min or whole > MAX_RUNS then
+    fault.raise_at(where, "%s wants a count from %d to %d, not %s", what, min, MAX_RUNS, tostring(value))
+  end
+  return whole
+end
+
+---Sets NAME_runs for a number, and NAME_ms for a time.
+---@param out table
+---@param name string
+---@param value any
+---@param min integer
+---@param where string?
+local function set_amount(out, name, value, min, where)
+  if tonumber(value) then
+    out[name .. "_runs"] = count(value, name, min, where)
+  elseif value ~= nil then
+    out[name .. "_ms"] = 1000 * timing.seconds(value, name, where)
+  end
+end
+
+---@param own table? the job's
+---@param given table? the caller's, which win
+---@param job_line string?
+---@return table
+function timing.resolve(own, given, job_line)
+  local t, places = { flush = "write", mode = "events", number = 1 }, {}
+  for i, layer in ipairs { own or {}, given or {} } do
+    local where = i == 1 and job_line or fault.where()
+    fault.check_keys(layer, KEYS, "timing", where)
+    for key, value in pairs(layer) do
+      key = key == "repeat" and "repeats" or key
+      t[key], places[key] = value, where
+    end
+  end
+  for _, key in ipairs(fault.keys(CHOICES)) do
+    if not CHOICES[key][t[key]] then
+      fault.raise_at(places[key], "%s cannot be '%s'%s", key, tostring(t[key]), fault.suggest(t[key], CHOICES[key]))
+    end
+  end
+  local out = { flush = t.flush, mode = t.mode, number = count(t.number, "number", 1, places.number),
+                energy = t.energy or nil, race = t.race or t.race == nil and not t.repeats }
+  set_amount(out, "warmup", t.warmup, 0, places.warmup)
+  set_amount(out, "repeats", t.repeats, 1, places.repeats)
+  if t.server then out.gap_ms = 1000 * timing.seconds(t.server == true and "1ms" or t.server, "server", places.server) end
+  for i, percent in ipairs(type(t.percentiles) == "table" and t.percentiles or { t.percentiles }) do
+    if type(percent) ~= "number" or not (percent >= 0 and percent <= 100) then
+      fault.raise_at(places.percentiles, "percentiles wants numbers from 0 to 100, not %s", tostring(percent))
+    end
+    out.percentiles = out.percentiles or {}
+    out.percentiles[i] = percent
+  end
+  return out
+end
+
+return timing

@@ -1,0 +1,190 @@
+-- What a plan passes around: views of memory, and kernel arguments.
+local fault = require "tiletune.fault"
+local types = require "tiletune.types"
+
+local values = {}
+
+---@class View a buffer, or the rest of one from an offset
+---@field type string
+---@field count integer
+---@field bytes integer
+---@field home table the whole buffer or scratch: { kind, index, name }
+---@field offset integer in bytes
+
+local view_methods, view_meta, argument_meta = {}, { __name = "tiletune.buffer" }, { __name = "tiletune.argument" }
+
+---@param _ View
+---@param key any
+---@return function
+function view_meta.__index(_, key)
+  return view_methods[key]
+    or fault.raise("a buffer has no '%s'%s", tostring(key), fault.suggest(key, fault.set("at as count type bytes")))
+end
+
+---@param home table
+---@param type_name string
+---@param offset integer
+---@param bytes integer
+---@return View
+function values.view(home, type_name, offset, bytes)
+  local count = bytes // types.size(type_name)
+  return setmetatable({ home = home, type = type_name, offset = offset, bytes = bytes, count = count }, view_meta)
+end
+
+---@param value any
+---@return boolean
+function values.is_view(value)
+  return getmetatable(value) == view_meta
+end
+
+---@param value any
+---@param what string
+---@return View
+function values.check_view(value, what)
+  return values.is_view(value) and value or fault.raise("%s must be a buffer, not %s", what, type(value))
+end
+
+---The buffer from an element on, counting from 0.
+---@param elements integer
+---@return View
+function view_methods:at(elements)
+  values.check_view(self, "the value before :at")
+  local skip = fault.integer(elements, "the offset into " .. self.home.name, 0, self.count) * types.sizes[self.type]
+  return values.view(self.home, self.type, self.offset + skip, self.bytes - skip)
+end
+
+---The same memory as another type.
+---@param type_name string
+---@return View
+function view_methods:as(type_name)
+  values.check_view(self, "the value before :as")
+  return values.view(self.home, type_name, self.offset, self.bytes)
+end
+
+fault.public(view_methods)
+
+---@class Argument bytes, some of which are addresses
+---@field bytes string
+---@field align integer
+---@field pointers table[] { at, a View or a pointer array }
+
+---@param fields table
+---@return Argument
+local function argument(fields)
+  fields.pointers = fields.pointers or {}
+  return setmetatable(fields, argument_meta)
+end
+
+local NO_ADDRESS = ("\0"):rep(8)
+values.null = argument { bytes = NO_ADDRESS, align = 8 }
+
+---@param type_name string
+---@param x number
+---@return Argument
+function values.scalar(type_name, x)
+  return argument { bytes = types.pack(type_name, x, "the value of tt." .. type_name), align = types.sizes[type_name] }
+end
+
+---@param x boolean
+---@return Argument
+function values.bool(x)
+  if type(x) ~= "boolean" then fault.raise("tt.bool wants true or false, not %s", tostring(x)) end
+  return values.scalar("u8", x and 1 or 0)
+end
+
+---Any kernel argument, as an Argument.
+---@param value any
+---@param what string
+---@return Argument
+function values.argument(value, what)
+  if getmetatable(value) == argument_meta then return value end
+  if values.is_view(value) then return argument { bytes = NO_ADDRESS, align = 8, pointers = { { 0, value } } } end
+  if type(value) == "number" then
+    fault.raise("%s is a bare number; give it a type, as in tt.%s(%s)", what, math.tointeger(value) and "i32" or "f32", value)
+  end
+  local hint = type(value) == "table" and "; pass a list of buffers as tt.pointers(list)" or ""
+  return fault.raise("%s must be a buffer or a typed value, not %s%s", what, type(value), hint)
+end
+
+---The last index of a list, even past a nil.
+---@param list any
+---@param what string
+---@return integer
+function values.length(list, what)
+  if type(list) ~= "table" or getmetatable(list) == view_meta then fault.raise("%s wants a list", what) end
+  local last = 0
+  for key in next, list do
+    if math.type(key) ~= "integer" then fault.raise("%s wants a list, with no names such as '%s'", what, tostring(key)) end
+    last = math.max(last, key)
+  end
+  return last
+end
+
+---@param members any[]
+---@param what string
+---@return Argument
+local function lay_out(members, what)
+  local parts, pointers, size, align = {}, {}, 0, 1
+  for i = 1, values.length(members, what) do
+    local member = values.argument(members[i], ("member %d of %s"):format(i, what))
+    if member.map then fault.raise("a tensor map must be a kernel argument of its own") end
+    local gap = -size % member.align
+    for _, pointer in ipairs(member.pointers) do pointers[#pointers + 1] = { size + gap + pointer[1], pointer[2] } end
+    parts[i], size, align = ("\0"):rep(gap) .. member.bytes, size + gap + #member.bytes, math.max(align, member.align)
+  end
+  return argument { bytes = table.concat(parts) .. ("\0"):rep(-size % align), align = align, pointers = pointers }
+end
+
+---A struct by value, laid out as C would.
+---@param members any[]
+---@return Argument
+function values.struct(members)
+  return lay_out(members, "tt.struct")
+end
+
+---A pointer to a device array of the buffers' addresses.
+---@param list View[]
+---@return Argument
+function values.pointers(list)
+  for i = 1, values.length(list, "tt.pointers") do
+    if list[i] ~= values.null then values.check_view(list[i], ("item %d of tt.pointers"):format(i)) end
+  end
+  return argument { bytes = NO_ADDRESS, align = 8, pointers = { { 0, lay_out(list, "tt.pointers") } } }
+end
+
+---@param list any
+---@param what string
+---@param count integer
+---@param max integer?
+---@return integer[]
+local function sizes(list, what, count, max)
+  if values.length(list, what) ~= count then fault.raise("%s needs %d values, not %d", what, count, #list) end
+  local checked = {}
+  for i = 1, count do checked[i] = fault.integer(list[i], ("%s[%d]"):format(what, i), 1, max) end
+  return checked
+end
+
+local MAP_KEYS = fault.set "buf dims strides box swizzle l2_promotion"
+
+---A TMA descriptor, by value.
+---@param spec table { buf, dims, strides, box, swizzle, l2_promotion }
+---@return Argument
+function values.tensor_map(spec)
+  fault.check_keys(spec, MAP_KEYS, "tt.tensor_map")
+  local buf = values.check_view(spec.buf or spec[1], "a tensor map's buf")
+  local rank = fault.integer(values.length(spec.dims, "dims"), "the number of dims", 1, 5)
+  local map = { type = buf.type, dims = sizes(spec.dims, "dims", rank), box = sizes(spec.box, "box", rank, 256),
+                strides = sizes(spec.strides or {}, "strides", rank - 1), swizzle = spec.swizzle or 0,
+                l2_promotion = spec.l2_promotion or 128 }
+  for i, stride in ipairs(map.strides) do
+    if stride % 16 ~= 0 then fault.raise("strides[%d] is %d bytes; TMA needs a multiple of 16", i, stride) end
+  end
+  if buf.offset % 16 ~= 0 then fault.raise("a tensor map's buf is %d bytes in; TMA needs a multiple of 16", buf.offset) end
+  if not ({ [0] = 1, [32] = 1, [64] = 1, [128] = 1 })[map.swizzle] then fault.raise("swizzle must be 0, 32, 64 or 128") end
+  if not ({ [0] = 1, [64] = 1, [128] = 1, [256] = 1 })[map.l2_promotion] then
+    fault.raise("l2_promotion must be 0, 64, 128 or 256")
+  end
+  return argument { map = map, buf = buf }
+end
+
+return values
