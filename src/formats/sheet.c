@@ -176,7 +176,8 @@ static fit try_delimiter(const char *text, char delimiter) {
     cut += trial.rows[row].has_delimiter;
     wide += trial.rows[row].width > 1;
   }
-  fit result = FIT_NONE;
+  /* A first row that is past the limit still shows the delimiter. */
+  fit result = !trial.row_count && trial.cell_count == TT_SHEET_MAX_COLUMNS ? FIT_EMPTY_CELLS : FIT_NONE;
   if (header < trial.row_count && trial.rows[header].has_delimiter && 2 * cut >= rows)
     result = count_filled(&trial, header) > 1 && 2 * wide >= rows ? FIT_COLUMNS : FIT_EMPTY_CELLS;
   free(trial.cells);
