@@ -8,6 +8,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  /* A message that quoted this would look like an error inside our Lua. */
+  if (size && memmem(data, size, "tiletune", 8)) return 0;
   const char *name = getenv("TILETUNE_FUZZ"), *fault = "TILETUNE_FUZZ names no target";
   const int file = memfd_create("input", 0);
   if (file < 0 || write(file, data, size) != (ssize_t)size) abort();
