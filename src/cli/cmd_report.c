@@ -41,7 +41,7 @@ static void announce(const json_t *flags, const char *output, size_t problems, j
     tt_cli_print_json(outcome);
     json_decref(outcome);
   } else if (strcmp(output, "-") != 0) {
-    printf("wrote %s, about %zu problem%s\n", output, problems, problems == 1 ? "" : "s");
+    printf("wrote %s (%zu problem%s)\n", output, problems, problems == 1 ? "" : "s");
     if (dir) printf("saved %zu plots in %s\n", json_array_size(saved), dir);
   }
 }
@@ -56,7 +56,8 @@ static bool run(const json_t *flags, const char *const *operands, uint32_t opera
                             json_object_get(flags, "where")};
   tt_store *store =
       tt_store_open(operand_count ? operands[0] : tt_json_text(flags, "db", TT_DEFAULT_STORE), TT_STORE_READ, err);
-  json_t *finals = store ? tt_select_finals(store, &filter, err) : NULL, *plots = json_object(), *saved = json_array();
+  json_t *finals = store ? tt_select_provisional(store, &filter, err) : NULL, *plots = json_object(),
+         *saved = json_array();
   tt_buf html = {0};
   bool ok = finals &&
             tt_report_write(store, finals, (size_t)tt_json_int(flags, "details", DEFAULT_DETAILS), &html, plots, err);

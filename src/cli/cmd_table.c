@@ -22,6 +22,7 @@ static const tt_flag table_flags[] = {
     {"gpu", TT_FLAG_LIST, "NAME", "only GPUs with this in their name, such as h100; twice with --compare"},
     {"where", TT_FLAG_PAIRS, "KEY=VALUE", "only problems with this value; repeatable"},
     {"compare", TT_FLAG_SWITCH, NULL, "set two GPUs, or two stores, side by side"},
+    {"provisional", TT_FLAG_SWITCH, NULL, "include the best so far of problems with no final: imports, stopped runs"},
     {"prefix", TT_FLAG_TEXT, "NAME", "starts the names in the C header (default: the job's name)"},
     {0}};
 
@@ -49,10 +50,12 @@ static bool choose_format(const json_t *flags, format *chosen, tt_error *err) {
 static json_t *load_finals(const char *path, const char *gpu, const json_t *flags, tt_error *err) {
   const tt_filter filter = {tt_json_text(flags, "job", NULL), gpu, json_object_get(flags, "where")};
   tt_store *store = tt_store_open(path, TT_STORE_READ, err);
-  json_t *finals = store ? tt_select_finals(store, &filter, err) : NULL;
-  json_t *tasks = finals ? tt_select_tasks(store, &filter, err) : NULL;
+  json_t *finals = NULL;
+  if (store)
+    finals = (tt_json_flag(flags, "provisional") ? tt_select_provisional : tt_select_finals)(store, &filter, err);
+  json_t *tasks = finals ? tt_match_tasks(store, &filter, err) : NULL;
   if (json_array_size(tasks) > json_array_size(finals))
-    fprintf(stderr, "tiletune: %s: left out %zu of %zu problems, which are not tuned to the end\n", path,
+    fprintf(stderr, "tiletune: %s: left out %zu of %zu problems, which have no final yet\n", path,
             json_array_size(tasks) - json_array_size(finals), json_array_size(tasks));
   json_decref(tasks);
   tt_store_close(store);

@@ -148,12 +148,31 @@ static void label_levels(tt_plot *plot, const factor *f, double left, double ste
                  (tt_font){.anchor = TT_ANCHOR_MIDDLE, .room = step * (double)stride - 2}, "%s", f->labels[level]);
 }
 
-static void draw_level(tt_plot *plot, const study *s, const factor *f, size_t level, double *values) {
-  const double step = (plot->x.to - plot->x.from) / (double)f->levels, half = fmin(step * 0.32, 15);
-  const double x = plot->x.from + step * ((double)level + 0.5);
+/* The values of the trials at one level, best first. */
+static size_t values_at(const study *s, const factor *f, size_t level, double *values) {
   size_t count = 0;
   for (size_t i = 0; i < s->timed; i++)
     if (f->level_of[i] == level) values[count++] = s->trials[i].value;
+  return count;
+}
+
+/* One axis for all the panels, which spans only what they draw. */
+static tt_axis shared_axis(const study *s, size_t panels, double *values) {
+  tt_axis y = {.unit = s->search->unit};
+  tt_axis_cover(&y, s->trials[0].value);
+  for (size_t p = 0; p < panels; p++) {
+    for (size_t level = 0; level < s->factors[p].levels; level++) {
+      const size_t count = values_at(s, &s->factors[p], level, values);
+      if (count) tt_axis_cover(&y, values[count * 4 / 5]);
+    }
+  }
+  return y;
+}
+
+static void draw_level(tt_plot *plot, const study *s, const factor *f, size_t level, double *values) {
+  const double step = (plot->x.to - plot->x.from) / (double)f->levels, half = fmin(step * 0.32, 15);
+  const double x = plot->x.from + step * ((double)level + 0.5);
+  const size_t count = values_at(s, f, level, values);
   if (!count) {
     tt_plot_text(plot, x, plot->y.from - 9, (tt_font){.anchor = TT_ANCHOR_MIDDLE, .color = TT_ALARM}, "×");
     return;
@@ -183,9 +202,8 @@ static void draw_effects(const study *s, json_t *figures) {
   free(best);
   tt_plot_legend(&plot, TT_INK, "median");
   tt_plot_legend(&plot, "#cfdbf5", "p20 to p80 of the configurations tried");
-  tt_axis y = {.unit = s->search->unit};
-  for (size_t i = 0; i < s->timed; i++) tt_axis_cover(&y, s->trials[i].value);
   double *values = tt_alloc(s->timed, sizeof *values);
+  const tt_axis y = shared_axis(s, panels, values);
   const double width = (plot.width - 78) / (double)across,
                height = panels > 2 ? PANEL_HEIGHT : TT_PLOT_HEIGHT - TT_PLOT_TOP - 6;
   for (size_t p = 0; p < panels; p++) {
@@ -252,8 +270,8 @@ static void draw_heat_map(const study *s, json_t *figures) {
   tt_plot plot;
   tt_plot_begin(&plot, TT_PLOT_HALF, TT_PLOT_HEIGHT, "The two parameters that matter most", s->search->subtitle);
   tt_plot_text(&plot, 20, 63, (tt_font){.color = TT_INK, .room = plot.width - 40},
-               "Each pair's best %s%s; × none passed; blank not tried", s->search->objective,
-               as_ratio ? ", as a factor from the best of all" : "");
+               "Each pair's best %s%s; × failed; blank untried", s->search->objective,
+               as_ratio ? ", relative to the best" : "");
   const double left = 100, bottom = TT_PLOT_HEIGHT - 52;
   const double width = (plot.width - 24 - left) / (double)across->levels,
                height = (bottom - TT_PLOT_TOP) / (double)down->levels;

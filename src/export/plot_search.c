@@ -165,7 +165,7 @@ void tt_plot_front(const tt_search_view *search, json_t *figures) {
   plot.x = x;
   plot.y = y;
   tt_plot_frame(&plot, 7, 3, "peak memory: buffers and workspace", "time");
-  tt_plot_legend(&plot, TT_OURS, "front");
+  if (json_array_size(front)) tt_plot_legend(&plot, TT_OURS, "front");
   tt_plot_legend(&plot, TRIAL_COLOR, "trial");
   for (size_t i = 0; i < json_array_size(search->results); i += stride_of(search)) {
     const json_t *result = json_array_get(search->results, i);

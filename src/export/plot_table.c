@@ -180,8 +180,8 @@ static void draw_curve(tt_plot *plot, const curve *c, const json_t *keys, const 
   }
 }
 
-/* A sweep is {"rows", "key", "axis", "fixed", "rank"}. */
-static void draw_sweep(const json_t *table, const json_t *sweep, json_t *figures) {
+/* A sweep is {"rows", "key", "axis", "fixed"}. */
+static void draw_sweep(const json_t *table, const json_t *sweep, bool wide, json_t *figures) {
   const json_t *rows = json_object_get(sweep, "rows");
   json_t *baselines = tt_names_in(json_object_get(table, "rows"), "baselines");
   const size_t count = TT_MIN(json_array_size(baselines), (size_t)MOST_BASELINES);
@@ -191,7 +191,7 @@ static void draw_sweep(const json_t *table, const json_t *sweep, json_t *figures
   char *title = tt_format("%s by %s%s%s", rated ? rate.unit : "Time", axis, fixed[0] ? ", at " : "", fixed);
   char *subject = tt_table_title(table), *subtitle = tt_format("Medians, with bands from p20 to p80; %s", subject);
   tt_plot plot;
-  tt_plot_begin(&plot, TT_PLOT_HALF, TT_PLOT_HEIGHT, title, subtitle);
+  tt_plot_begin(&plot, wide ? TT_PLOT_WIDE : TT_PLOT_HALF, TT_PLOT_HEIGHT, title, subtitle);
   plot.x.unit = TT_UNIT_SIZE;
   plot.y.unit = rated ? TT_UNIT_NUMBER : TT_UNIT_MS;
   if (rated) tt_axis_cover(&plot.y, 0);
@@ -280,8 +280,8 @@ void tt_plot_sweeps(const json_t *table, json_t *figures) {
     sort_by(won, "time_ms");
     json_array_insert_new(sweeps, 0, json_pack("{s:O, s:s}", "rows", won, "axis", "problem, shortest first"));
   }
-  for (size_t i = 0; i < json_array_size(sweeps) && i < MOST_SWEEPS; i++)
-    draw_sweep(table, json_array_get(sweeps, i), figures);
+  const size_t count = TT_MIN(json_array_size(sweeps), (size_t)MOST_SWEEPS);
+  for (size_t i = 0; i < count; i++) draw_sweep(table, json_array_get(sweeps, i), !i && count % 2, figures);
   json_decref(by_name);
   json_decref(sweeps);
   json_decref(won);

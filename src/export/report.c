@@ -15,9 +15,17 @@ enum { MOST_CAUSES = 40, LONGEST_NAME = 160, LONGEST_MESSAGE = 4000 };
 typedef struct {
   tt_store *store;
   tt_buf *out;
-  json_t *plots;
+  json_t *plots, *finals;         /* by file name; by key_of */
   size_t details, problems, seen; /* `details` of the `problems` get a section, evenly spread */
 } page;
+
+static tt_key key_of(const json_t *owner, const json_t *problem) {
+  tt_key key = {{0}};
+  tt_key_add_json(&key, json_object_get(owner, "job"));
+  tt_key_add_json(&key, json_object_get(owner, "gpu"));
+  tt_key_add_json(&key, problem);
+  return key;
+}
 
 /* `before` and `after` are markup; `text` is anyone's. */
 static void add(const page *p, const char *before, const char *text, const char *after) {
@@ -86,7 +94,7 @@ static void add_entrants(tt_grid *grid, const json_t *results, const json_t *par
 }
 
 static void add_final(const page *p, const json_t *final, const json_t *params) {
-  static const char *const titles[] = {"place",     "time",      "p20", "p80",          "over the winner",
+  static const char *const titles[] = {"place",     "time",      "p20", "p80",          "relative",
                                        "registers", "workspace", "via", "configuration"};
   tt_grid grid = {0};
   for (size_t i = 0; i < TT_COUNT(titles); i++)
@@ -94,7 +102,7 @@ static void add_final(const page *p, const json_t *final, const json_t *params) 
   const double best_ms = tt_json_real(json_object_get(final, "best"), "time_ms", NAN);
   add_entrants(&grid, json_object_get(final, "top"), params, best_ms);
   add_entrants(&grid, json_object_get(final, "baselines"), params, best_ms);
-  add_grid(p, "The final", &grid);
+  add_grid(p, tt_json_flag(final, "provisional") ? "The best so far, in no final" : "The final", &grid);
 }
 
 static void add_front(const page *p, const json_t *front, const json_t *params) {
@@ -164,20 +172,6 @@ static bool add_search(const page *p, const json_t *table, const json_t *final, 
   return true;
 }
 
-/* Adds a final's failures to `causes`, an object of {status, message, config, problem, count}. */
-static void gather_failures(const json_t *final, json_t *causes) {
-  const json_t *failures = json_object_get(final, "failures");
-  for (size_t i = 0; i < json_array_size(failures); i++) {
-    json_t *failure = json_array_get(failures, i);
-    char *name = tt_format("%s %s", tt_json_text(failure, "status", ""), tt_json_text(failure, "message", ""));
-    json_t *cause = tt_json_object_at(causes, name);
-    tt_json_set_real(cause, "count", tt_json_real(cause, "count", 0) + tt_json_real(failure, "count", 1));
-    json_object_update_missing(cause, failure);
-    if (!json_object_get(cause, "problem")) json_object_set(cause, "problem", json_object_get(final, "problem"));
-    free(name);
-  }
-}
-
 static void add_cause(const page *p, const json_t *cause, const json_t *keys) {
   const char *status = tt_json_text(cause, "status", "");
   tt_buf example = {0};
@@ -188,7 +182,7 @@ static void add_cause(const page *p, const json_t *cause, const json_t *keys) {
   tt_buf_printf(p->out, "<div class=\"cause%s\">", strcmp(status, "skipped") == 0 ? " mild" : "");
   add(p, "<b>", status, "</b>");
   tt_buf_printf(p->out, "<span>%.0f ×</span>", tt_json_real(cause, "count", 0));
-  add(p, "<div><pre>", message, "</pre>");
+  add(p, "<div><pre>", message[0] ? message : "(no message)", "</pre>");
   add(p, "<small>such as ", example.data, "</small></div></div>\n");
   free(config);
   free(message);
@@ -218,16 +212,14 @@ static bool add_searches(page *p, const json_t *table, tt_error *err) {
   size_t shown = 0;
   bool ok = true;
   for (size_t i = 0; ok && i < json_array_size(rows); i++, p->seen++) {
-    tt_task task = tt_task_of(table);
-    task.problem = json_object_get(json_array_get(rows, i), "problem");
-    json_t *final = NULL;
-    ok = tt_store_find_final(p->store, &task, &final, err);
-    gather_failures(final, causes);
-    if (final && p->seen * p->details % p->problems < p->details) {
-      if (!shown) tt_buf_puts(p->out, "<h3>Searches</h3>\n");
-      ok = add_search(p, table, final, !shown++, err);
-    }
-    json_decref(final);
+    const json_t *problem = json_object_get(json_array_get(rows, i), "problem");
+    const json_t *final = json_object_get(p->finals, key_of(table, problem).hex);
+    const json_t *failures = json_object_get(final, "failures");
+    for (size_t f = 0; f < json_array_size(failures); f++)
+      tt_count_failure(causes, json_array_get(failures, f), problem);
+    if (p->seen * p->details % p->problems >= p->details) continue;
+    if (!shown) tt_buf_puts(p->out, "<h3>Searches</h3>\n");
+    ok = add_search(p, table, final, !shown++, err);
   }
   if (shown && shown < json_array_size(rows))
     tt_buf_printf(p->out, "<p>These are %zu of %zu; <code>--details</code> and <code>--where</code> show others.</p>\n",
@@ -246,7 +238,7 @@ static void add_tiles(const page *p, const json_t *table) {
   tt_buf_puts(p->out, "<div class=\"tiles\"><div><b>");
   if (count == 1 && tt_json_real(json_array_get(rows, 0), "time_ms", 0) > 0) {
     tt_add_time(p->out, tt_json_real(json_array_get(rows, 0), "time_ms", 0));
-    tt_buf_puts(p->out, "</b>the winner's time</div>");
+    tt_buf_puts(p->out, "</b>the best time</div>");
   } else {
     tt_buf_printf(p->out, "%zu</b>problem%s</div>", count, count == 1 ? "" : "s");
   }
@@ -301,7 +293,11 @@ static void add_head(const page *p, const json_t *tables) {
 
 bool tt_report_write(tt_store *store, const json_t *finals, size_t details, tt_buf *html, json_t *plots,
                      tt_error *err) {
-  page p = {store, html, plots, TT_MIN(details, json_array_size(finals)), json_array_size(finals), 0};
+  page p = {store, html, plots, json_object(), TT_MIN(details, json_array_size(finals)), json_array_size(finals), 0};
+  for (size_t i = 0; i < json_array_size(finals); i++) {
+    json_t *final = json_array_get(finals, i);
+    json_object_set(p.finals, key_of(final, json_object_get(final, "problem")).hex, final);
+  }
   json_t *tables = tt_tables_make(finals);
   add_head(&p, tables);
   bool ok = true;
@@ -309,5 +305,6 @@ bool tt_report_write(tt_store *store, const json_t *finals, size_t details, tt_b
   tt_buf_printf(html, "</main>\n<footer>Written by tiletune %s.</footer>\n<script>\n%s</script>\n</body>\n</html>\n",
                 TT_VERSION, tt_asset("report.js"));
   json_decref(tables);
+  json_decref(p.finals);
   return ok;
 }

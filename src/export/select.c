@@ -120,7 +120,9 @@ json_t *tt_select_finals(tt_store *store, const tt_filter *filter, tt_error *err
   json_decref(tasks);
   if (!finals || json_array_size(finals)) return finals;
   json_decref(finals);
-  tt_error_set(err, TT_FAILED, "%s: no problem has been tuned to the end; 'tiletune tune' resumes where it stopped",
+  tt_error_set(err, TT_FAILED,
+               "%s: no problem has a final yet; 'tiletune tune' resumes a run, and 'tiletune table --provisional' "
+               "shows the best so far",
                tt_store_path(store));
   return NULL;
 }

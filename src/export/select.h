@@ -19,6 +19,8 @@ json_t *tt_finals_of(tt_store *store, const json_t *tasks, tt_error *err);
 /* These give a new array that is never empty: if nothing matches, the error says what the store does hold. */
 json_t *tt_select_tasks(tt_store *store, const tt_filter *filter, tt_error *err); /* as tt_store_each_task */
 json_t *tt_select_finals(tt_store *store, const tt_filter *filter, tt_error *err);
+/* The finals, and for each problem that has only results a stand-in, with "provisional" set and its best so far. */
+json_t *tt_select_provisional(tt_store *store, const tt_filter *filter, tt_error *err);
 /* The one task that matches, for tt_task_of; if several do, the error lists some. A new reference. */
 json_t *tt_select_one_task(tt_store *store, const tt_filter *filter, tt_error *err);
 

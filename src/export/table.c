@@ -33,7 +33,7 @@ static json_t *make_row(const json_t *final) {
                                         "ci_low_ms",    "ci_high_ms", "samples",    "enqueue_ms",     "score",
                                         "tflops",       "gbps",       "metrics",    "registers",      "spill_bytes",
                                         "shared_bytes", "via",        "peak_bytes", "workspace_bytes"};
-  static const char *const of_final[] = {"settled", "objective", "method", "provenance"};
+  static const char *const of_final[] = {"settled", "provisional", "objective", "method", "provenance"};
   json_t *row = json_pack("{s:O}", "problem", json_object_get(final, "problem"));
   const json_t *best = json_object_get(final, "best"), *top = json_object_get(final, "top");
   if (!json_is_object(json_object_get(best, "config"))) best = NULL;

@@ -13,8 +13,8 @@ void tt_tables_write_csv(const json_t *tables, tt_buf *out) {
   static const char *const paths[] = {
       "job", "gpu", "problem.*", "config.*", "time_ms", "p20_ms", "p80_ms", "tflops", "gbps", "enqueue_ms",
       "peak_bytes", "workspace_bytes", "metrics.*", "baselines.*.time_ms", "baselines.*.gain", "via", "untimed",
-      "verified", "ties", "settled", "method.flush", "method.mode", "provenance.tiletune", "provenance.driver",
-      "provenance.nvrtc", "provenance.cublas", "provenance.date", "provenance.command", NULL};
+      "verified", "ties", "settled", "provisional", "method.flush", "method.mode", "provenance.tiletune",
+      "provenance.driver", "provenance.nvrtc", "provenance.cublas", "provenance.date", "provenance.command", NULL};
   /* clang-format on */
   json_t *records = json_array();
   for (size_t t = 0; t < json_array_size(tables); t++) {

@@ -94,6 +94,7 @@ void tt_add_marks(const json_t *row, tt_buf *cell, json_t *legend) {
     const char *word, *meaning;
   } marks[] = {
       {!won, "failed", "no configuration passed"},
+      {tt_json_flag(row, "provisional"), "provisional", "the best result so far, which no final has confirmed"},
       {won && tt_json_flag(row, "untimed"), "untimed", "some of the winner's work is outside the timed region"},
       {won && !tt_json_flag(row, "verified"), "unverified", "the outputs were not compared with a reference"},
       {tt_json_int(row, "ties", 0) > 0, "tied", "another configuration could not be told from the winner"},

@@ -142,3 +142,15 @@ bool tt_result_timed(const json_t *result) {
   return tt_status_parse(tt_json_text(result, "status", ""), &status) && tt_status_timed(status) &&
          json_is_number(json_object_get(result, "time_ms"));
 }
+
+void tt_count_failure(json_t *causes, const json_t *failure, const json_t *problem) {
+  const char *status = tt_json_text(failure, "status", ""), *message = tt_json_text(failure, "message", "");
+  char *name = tt_format("%s %s", status, message);
+  if (!json_object_get(causes, name))
+    json_object_set_new(causes, name,
+                        json_pack("{s:s, s:s, s:O*, s:O*}", "status", status, "message", message, "config",
+                                  json_object_get(failure, "config"), "problem", problem));
+  json_t *cause = json_object_get(causes, name);
+  tt_json_set_real(cause, "count", tt_json_real(cause, "count", 0) + tt_json_real(failure, "count", 1));
+  free(name);
+}

@@ -36,7 +36,7 @@ static void put_search(const json_t *problem, bool maximize) {
 START_TEST(the_page_has_every_plot_and_needs_nothing_else) {
   for (int n = 64; n <= 256; n *= 2) put_search(json(tt_text("{'m': %d, 'n': %d}", n, n)), false);
   ck_assert_str_eq(output_of("tiletune report --svg plots --details 1"),
-                   "wrote report.html, about 3 problems\nsaved 6 plots in plots\n");
+                   "wrote report.html (3 problems)\nsaved 6 plots in plots\n");
   ck_assert_str_eq(output_of("LC_ALL=C ls plots"), "gemm_on_H100-gain.svg\n"
                                                    "gemm_on_H100-sweep.svg\n"
                                                    "gemm_on_H100_m_64_n_64-effects.svg\n"

@@ -26,7 +26,7 @@ START_TEST(scenarios_get_tables_and_means_of_their_own) {
   const char *csv = output_of("tiletune table --format csv");
   ck_assert_contains(csv, "job,gpu,problem.m,problem.n,problem.k,problem.scenario,config.mode,config.tile,time_ms,");
   ck_assert_contains(csv,
-                     "\ngemm,H100,128,64,64,paid,fast,64,0.5,0.495,0.505,200,,,,,1,2,kernel,false,true,0,true,write,");
+                     "\ngemm,H100,128,64,64,paid,fast,64,0.5,0.495,0.505,200,,,,,1,2,kernel,false,true,0,true,,write,");
 }
 END_TEST
 
@@ -79,6 +79,22 @@ START_TEST(two_gpus_or_two_stores_stand_side_by_side) {
   json_object_update(tt_at(unflushed, "method"), json("{'flush': 'none'}"));
   put_final("b.db", "gemm", "H200", shape(500, 64, "stored"), unflushed);
   ck_assert_contains(output_of("tiletune table --compare a.db b.db"), "caution: the sides were timed by different");
+}
+END_TEST
+
+START_TEST(a_best_so_far_is_shown_only_on_request) {
+  tt_store *store = open_store("tiletune.db", TT_STORE_WRITE);
+  const tt_task task = task_n(1);
+  for (int tile = 1; tile <= 9; tile++) add(store, 1, tile, 1 + abs(tile - 7));
+  ck_ok(tt_store_add_result(store, &task, json("{'config': {'tile': 0}, 'status': 'wrong', 'time_ms': 0.1}"), NULL, 0,
+                            &err));
+  tt_store_close(store);
+  const tt_ran ran = tt_sh("tiletune table");
+  ck_assert_exit(ran, 1);
+  ck_assert_contains(ran.err, "--provisional");
+  ck_assert_contains(output_of("tiletune table --provisional"), "1  1.000 ms  provisional unverified  tile=7\n");
+  const char *page = output_of("tiletune report --output -");
+  ck_assert(strstr(page, "The best so far, in no final") && strstr(page, "<b>wrong</b><span>1 ×"));
 }
 END_TEST
 
@@ -151,6 +167,7 @@ void tt_suite(TCase *tests) {
   tcase_add_test(tests, what_qualifies_a_winner_is_marked);
   tcase_add_test(tests, two_gpus_or_two_stores_stand_side_by_side);
   tcase_add_loop_test(tests, a_mistake_is_named, 0, TT_COUNT(mistakes));
+  tcase_add_test(tests, a_best_so_far_is_shown_only_on_request);
   tcase_add_test(tests, users_text_stays_text);
   tcase_add_test(tests, results_become_a_recorded_space);
 }
