@@ -20,7 +20,7 @@ enum { SAMPLES = 25, FINALISTS = 8, COMMITS = 2000 };
 static json_t *make_result(tt_pcg *rng, int64_t index, double time_ms) {
   json_t *result =
       json_pack("{s:{s:I, s:I, s:I, s:I, s:I, s:s}, s:s, s:s, s:b, s:i, s:i, s:i, s:i}", "config", "tile_m",
-                (json_int_t)(64 << (index % 3)), "tile_n", (json_int_t)(32 * (1 + index / 3 % 8)), "stages",
+                (json_int_t)64 << (index % 3), "tile_n", (json_int_t)(32 * (1 + index / 3 % 8)), "stages",
                 (json_int_t)(2 + index / 24 % 6), "cluster", (json_int_t)(1 + index / 144 % 2), "split_k",
                 (json_int_t)(1 + index / 288), "family", "wgmma", "status", "ok", "via", "kernel", "verified", 1,
                 "samples", SAMPLES, "registers", 168, "peak_bytes", 100663296, "workspace_bytes", 0);

@@ -92,7 +92,7 @@ static void draw_gain_plot(gain_plot *g, const json_t *table, json_t *figures) {
   free(subtitle);
 
   char *labels[MOST_SHAPES];
-  double gains[MOST_SHAPES + 1][MOST_BASELINES], widest = 90;
+  double gains[MOST_SHAPES + 1][MOST_BASELINES] = {{0}}, widest = 90;
   plot->x.unit = TT_UNIT_GAIN;
   tt_axis_cover(&plot->x, 1);
   for (size_t i = 0; i < shown; i++) {
