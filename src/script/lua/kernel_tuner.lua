@@ -2,8 +2,8 @@
 local fault = require "tiletune.fault"
 local python = require "tiletune.python"
 
-local OWN = fault.set "kernel_name kernel_source problem_size arguments tune_params restrictions grid_div_x grid_div_y \z
-                       grid_div_z block_size_names block_size cmem_args smem_args compiler_options defines"
+local OWN = fault.set "kernel_name kernel_source problem_size arguments tune_params restrictions grid_div_x \z
+                       grid_div_y grid_div_z block_size_names block_size cmem_args smem_args compiler_options defines"
 local JOB = fault.set "name headers include_dirs problems defaults runtime buffers reference baselines configs flops \z
                        bytes metrics objective limits timing strategy budget time patience"
 local ELSEWHERE = {
@@ -21,15 +21,26 @@ local AXES, DEFAULT_BLOCK, MAX_THREADS = { "x", "y", "z" }, { 256, 1, 1 }, 1024
 ---@return table
 local function as_list(value) return type(value) == "table" and value or { value } end
 
----Loads code that tiletune.python wrote, so that its errors name the job's line.
----@param where string
+---Loads Lua code as if it stood on the script's line for `key`, so that its errors name that line.
+---@param self table
+---@param key string
 ---@param code string?
 ---@param why string? the reason that there is no code
 ---@return function
-local function load_at(where, code, why)
-  if not code then fault.raise_at(where, "%s", why) end
+local function load_at(self, key, code, why)
+  local where = fault.line_of(self.where, key)
+  if not code then fault.raise_at(where, "%s: %s", key, why) end
   local file, line = where:match("^(.*):(%d+)$")
   return assert(load(("\n"):rep(tonumber(line) - 1) .. "return " .. code, "=" .. file, "t", { math = math }))()
+end
+
+---Makes the faults of one of this module's functions those of the script's line for `key`.
+---@param self table
+---@param key string
+---@param fn function
+---@return function
+local function blame(self, key, fn)
+  return load_at(self, key, "function(fn) return function(...) return (fn(...)) end end")(fn)
 end
 
 ---The values that each parameter and problem key can have, as far as the script says.
@@ -37,7 +48,9 @@ end
 ---@return table<string, table>
 local function known_values(spec)
   local names = {}
-  for _, problem in ipairs { spec.defaults or {}, table.unpack(type(spec.problems) == "table" and spec.problems or {}) } do
+  local problems = type(spec.problems) == "table" and spec.problems or {}
+  for i = 0, #problems do
+    local problem = problems[i] or spec.defaults
     for _, key in ipairs(type(problem) == "table" and fault.keys(problem) or {}) do
       names[key] = names[key] or {}
       if type(problem[key]) ~= "table" then table.insert(names[key], problem[key]) end
@@ -57,7 +70,7 @@ local function sizer(self, size, key)
   if type(size) == "number" then return function() return size end end
   if type(size) ~= "string" then fault.raise("%s wants numbers, expressions or functions, not %s", key, type(size)) end
   local code, why = python.number(size, self.scope, true)
-  return load_at(self.where, code and ("function(c, p) return %s end"):format(code), why and key .. ": " .. why)
+  return load_at(self, key, code and ("function(c, p) return %s end"):format(code), why)
 end
 
 ---Like sizer, for one size or a list of them; the function gives a list.
@@ -110,7 +123,10 @@ local function constraints_of(self, spec)
   for i, name in ipairs(self.block_names) do factors[i] = spec.tune_params[name] and name or DEFAULT_BLOCK[i] end
   if not spec.block_size then table.insert(restrictions, table.concat(factors, " * ") .. " <= " .. MAX_THREADS) end
   for i, rule in ipairs(restrictions) do
-    constraints[i] = type(rule) == "string" and load_at(self.where, python.constraint(rule, self.values)) or rule
+    constraints[i] = rule
+    if type(rule) == "string" then
+      constraints[i] = load_at(self, "restrictions", python.constraint(rule, self.values))
+    end
   end
   return constraints
 end
@@ -159,7 +175,7 @@ local function definer(self, spec, job)
       macros["grid_size_" .. AXES[i]] = reads_grid and grid[i] or nil
     end
     for _, name in ipairs(fault.keys(spec.tune_params)) do
-      if not runtime[name] and not is_unroll_factor(name) then macros[name] = c[name] end
+      if not job.macros and not runtime[name] and not is_unroll_factor(name) then macros[name] = c[name] end
     end
     for name, value in pairs(type(spec.defines) == "function" and spec.defines(c, p) or spec.defines or {}) do
       if type(value) == "function" then value = value(c, p) end
@@ -173,24 +189,24 @@ end
 ---@param spec table
 ---@return function
 local function runner(self, spec)
-  local shared = sizer(self, type(spec.smem_args) == "table" and spec.smem_args.size or spec.smem_args or 0, "smem_args")
+  local shared = sizer(self, as_list(spec.smem_args).size or spec.smem_args or 0, "smem_args")
   local symbols = fault.keys(spec.cmem_args or {})
-  return function(gpu, c, p, b)
-    if not self.text then fault.raise_at(self.where, "%s", self.no_source) end
-    local function resolve(argument) return type(argument) == "string" and b[argument] or argument end
-    if #symbols > 0 then
-      gpu:untimed(function()
-        for _, symbol in ipairs(symbols) do gpu:symbol(symbol, resolve(spec.cmem_args[symbol])) end
-      end)
-    end
-    local args = {}
-    for i, argument in ipairs(type(spec.arguments) == "function" and spec.arguments(p, b, c) or spec.arguments) do
-      args[i] = resolve(argument)
-    end
+  local copy_symbols = blame(self, "cmem_args", function(gpu, b)
+    for _, symbol in ipairs(symbols) do gpu:symbol(symbol, b[spec.cmem_args[symbol]]) end
+  end)
+  local arguments = blame(self, "arguments", function(c, p, b)
+    local given, args = type(spec.arguments) == "table" and spec.arguments or spec.arguments(p, b, c), {}
+    if type(given) ~= "table" then fault.raise("arguments must give a list, not %s", type(given)) end
+    for i, argument in ipairs(given) do args[i] = type(argument) == "string" and b[argument] or argument end
+    return args
+  end)
+  return blame(self, "kernel_name", function(gpu, c, p, b)
+    if not self.text then fault.raise_at(fault.line_of(self.where, "kernel_source"), "%s", self.no_source) end
+    if #symbols > 0 then gpu:untimed(function() copy_symbols(gpu, b) end) end
     local name = spec.kernel_name:gsub("[%w_]+", function(word) return spec.tune_params[word] and tostring(c[word]) end)
     local grid, block = self.shape(c, p)
-    gpu:launch { name, grid = grid, block = block, shared = shared(c, p), args = args }
-  end
+    gpu:launch { name, grid = grid, block = block, shared = shared(c, p), args = arguments(c, p, b) }
+  end)
 end
 
 ---@param spec any
@@ -201,17 +217,18 @@ local function check(spec)
   for _, key in ipairs(type(spec) == "table" and fault.keys(spec) or {}) do
     if ELSEWHERE[key] then fault.raise("tt.kernel_tuner has no key '%s': %s", key, ELSEWHERE[key]) end
   end
-  fault.check_keys(spec, known, "tt.kernel_tuner")
+  fault.check_keys(spec, known, "tt.kernel_tuner", fault.where())
   for _, rule in ipairs { { "kernel_name", "string" }, { "kernel_source", "string" }, { "tune_params", "table" },
                           { "problem_size", "number string table function" }, { "arguments", "table function" },
                           { "cmem_args", "table nil" }, { "block_size_names", "table nil" },
                           { "defines", "table function nil" } } do
     local kind = type(spec[rule[1]])
     if not fault.set(rule[2])[kind] then
-      fault.raise("tt.kernel_tuner wants a %s as '%s', not %s", rule[2]:gsub(" nil", ""):gsub(" ", " or "), rule[1], kind)
+      local wanted = rule[2]:gsub(" nil", ""):gsub(" ", " or ")
+      fault.raise_at(fault.line_of(fault.where(), rule[1]), "%s must be a %s, not %s", rule[1], wanted, kind)
     end
   end
-  require("tiletune.space").new(spec.tune_params, nil, nil, nil, fault.where())
+  require("tiletune.space").new(spec.tune_params, nil, nil, nil, fault.line_of(fault.where(), "tune_params"))
   for _, name in ipairs(spec.block_size_names or {}) do
     if not spec.tune_params[name] then
       fault.raise("block_size_names has '%s', which is no parameter%s", name, fault.suggest(name, spec.tune_params))
@@ -221,7 +238,7 @@ end
 
 ---@param spec table
 ---@return table job
-return function(spec)
+local function make_job(spec)
   check(spec)
   local self = { where = fault.where() or "job:1", values = known_values(spec), scope = {}, block_names = {} }
   for name, values in pairs(self.values) do
@@ -230,7 +247,7 @@ return function(spec)
   for i, axis in ipairs(AXES) do self.block_names[i] = (spec.block_size_names or {})[i] or "block_size_" .. axis end
   self.shape = shaper(self, spec)
 
-  local job = { params = spec.tune_params, options = spec.compiler_options, macros = false }
+  local job = { params = spec.tune_params, options = spec.compiler_options }
   for key in pairs(JOB) do job[key] = spec[key] end
   if spec.kernel_source:find("[\n{]") then
     job.code, self.text = spec.kernel_source, spec.kernel_source
@@ -241,7 +258,11 @@ return function(spec)
   end
   job.constraints, job.defines, job.run = constraints_of(self, spec), definer(self, spec, job), runner(self, spec)
   local factors = {}
-  for _, name in ipairs(fault.keys(spec.tune_params)) do factors[#factors + 1] = is_unroll_factor(name) and name or nil end
-  job.transform = #factors > 0 and unroller(factors) or nil
+  for _, name in ipairs(fault.keys(spec.tune_params)) do
+    if is_unroll_factor(name) then factors[#factors + 1] = name end
+  end
+  job.transform, job.macros = #factors > 0 and unroller(factors) or nil, #factors == 0
   return require("tiletune").job(job)
 end
+
+return fault.public({ make_job })[1]

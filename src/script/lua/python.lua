@@ -8,7 +8,8 @@ local parse = require "tiletune.python_syntax"
 local python, rules = {}, {}
 
 local MAX_DEPTH = 200
-local depth = 0
+local depth, one_budget = 0, false
+local described = setmetatable({}, { __mode = "k" })
 -- A constraint's arguments are named after parameters, so these cannot be among them.
 local RESERVED = fault.set "and break do else elseif end false for function goto if in local nil not or repeat return \z
                             then true until while math"
@@ -155,13 +156,19 @@ end
 ---@return string? why it cannot be translated
 local function attempt(text, scope, finish)
   depth = 0
-  ops.spend()
-  local ok, result = pcall(function() return finish(translate(parse(text), scope)) end)
+  if not one_budget then ops.spend() end
+  local ok, result = pcall(function()
+    ops.spend(4 * #text)
+    return finish(translate(parse(text), scope))
+  end)
   if ok then return result end
   return nil, ("cannot translate %s: %s"):format(ops.literal(#text > 200 and text:sub(1, 200) .. "..." or text), result)
 end
 
 python.literal = ops.literal
+
+---From now on the limit on work holds for all expressions together, as those of one file.
+function python.share_budget() one_budget = true end
 
 ---Whether Lua can take `name` as a variable or a field.
 ---@param name string
@@ -188,9 +195,7 @@ function python.variable(text, values)
     kind = (not kind or kind == term.type) and term.type or numbers and "float" or "mixed"
     bound, signed = math.max(bound, term.bound or 0), signed or term.signed
   end
-  local term = ops.code(kind or "int", text, math.min(bound, 2 ^ 53))
-  term.signed = signed
-  return term
+  return { type = kind or "int", text = text, bound = bound, signed = signed }
 end
 
 ---For a scope: a name that stands for a list of values or variables.
@@ -238,7 +243,9 @@ end
 function python.constraint(text, names)
   local scope, read = {}, {}
   for name, values in pairs(names) do
-    scope[name] = python.variable(name, values)
+    -- Describing a long list again for each condition would be most of the work.
+    described[values] = described[values] or python.variable("", values)
+    scope[name] = setmetatable({ text = name }, { __index = described[values] })
     scope[name].on_read = function()
       read[name] = python.is_name(name) or ops.refuse("Lua reserves the name '%s'; rename the parameter", name)
     end

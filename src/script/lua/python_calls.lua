@@ -60,7 +60,8 @@ calls.functions = functions
 ---@return table
 function functions.range(args)
   local first, stop, step = take(args, 1, 3)
-  first, stop, step = stop and calls.integer(first) or 0, calls.integer(stop or first), step and calls.integer(step) or 1
+  first, stop = stop and calls.integer(first) or 0, calls.integer(stop or first)
+  step = step and calls.integer(step) or 1
   if step == 0 then ops.refuse("a range has a step of 0") end
   local list = { type = "list" }
   for value = first, stop, step do

@@ -48,6 +48,7 @@ end
 ---@return table
 function ops.code(kind, text, bound, binding)
   if #text > MAX_TEXT then ops.refuse("its translation is longer than the limit of %d bytes", MAX_TEXT) end
+  ops.spend(#text // 64)
   if kind == "int" and bound > EXACT then ops.refuse("its integers may pass 2^53, where Lua's are not exact") end
   return { type = kind, text = text, bound = bound or math.huge, binding = binding or ATOM }
 end

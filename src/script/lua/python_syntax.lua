@@ -1,5 +1,5 @@
 -- Parses one Python expression into a tree. Each node has a `kind`; a fault is raised as a plain message.
-local MAX_LENGTH, MAX_DEPTH = 1 << 20, 100
+local MAX_LENGTH, MAX_DEPTH = 1 << 18, 100
 
 local KEYWORDS = { ["and"] = true, ["or"] = true, ["not"] = true, ["if"] = true, ["else"] = true, ["for"] = true,
                    ["in"] = true, is = true, lambda = true }
@@ -82,7 +82,8 @@ function parser:accept(symbol)
 end
 
 function parser:refuse()
-  error(self.token.kind == "end" and "it ends too soon" or ("'%s' is not expected"):format(self.token.text:sub(1, 40)), 0)
+  if self.token.kind == "end" then error("it ends too soon", 0) end
+  error(("'%s' is not expected"):format(self.token.text:sub(1, 40)), 0)
 end
 
 ---@param symbol string

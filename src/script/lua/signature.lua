@@ -3,12 +3,14 @@ local fault = require "tiletune.fault"
 
 local signature = {}
 
-local QUALIFIERS = fault.set "const volatile restrict __restrict __restrict__ __grid_constant__ struct signed register std"
+local QUALIFIERS = fault.set "const volatile restrict __restrict __restrict__ __grid_constant__ struct signed std"
 local TYPES = {
   double = "f64", float = "f32", half = "f16", __half = "f16", __nv_bfloat16 = "bf16", nv_bfloat16 = "bf16",
   bool = "bool", char = "i8", short = "i16", int = "i32", long = "i64", longlong = "i64", uchar = "u8", ushort = "u16",
   uint = "u32", ulong = "u64", ulonglong = "u64", size_t = "u64", ptrdiff_t = "i64", __nv_bfloat162 = "bf16",
 }
+local STEMS = fault.set "block tile loop"
+local GUARDED = "#[ \t]*ifndef[ \t]+([%w_]+)%s+#[ \t]*define[ \t]+([%w_]+)[ \t]+%(?(%d+)%f[^%w.]"
 local MAX_ARGUMENTS, MAX_HEAD = 256, 4096
 
 ---The source without comments, strings or line continuations.
@@ -85,7 +87,9 @@ local function aliases_of(code)
     aliases[spelt:match("[%w_]+", space + 1) or ""] = spelt:sub(1, space)
   end
   for name, spelt in code:gmatch("%f[%w_]using[ \t]+([%w_]+)[ \t]*=([%w_ \t]+)") do aliases[name] = spelt end
-  for name, spelt in code:gmatch("#[ \t]*define[ \t]+([%w_]+)[ \t]([%w_ \t]+)") do aliases[name] = aliases[name] or spelt end
+  for name, spelt in code:gmatch("#[ \t]*define[ \t]+([%w_]+)[ \t]([%w_ \t]+)") do
+    aliases[name] = aliases[name] or spelt
+  end
   return aliases
 end
 
@@ -109,7 +113,8 @@ function signature.kernels(code)
   for at in code:gmatch("%f[%w_]()__global__%f[^%w_]") do
     for name, after in code:sub(at, at + 511):gmatch("%f[%w_]([%a_][%w_]*)%s*()%(") do
       if not name:find("^__.*__$") and code:sub(at, at + after - 2):gsub("%b()", ""):find("^[^(;{]*$") then
-        if not seen[name] then kernels[#kernels + 1], seen[name] = { name = name, at = at, list_at = at + after - 1 }, true end
+        kernels[#kernels + 1] = not seen[name] and { name = name, at = at, list_at = at + after - 1 } or nil
+        seen[name] = true
         break
       end
     end
@@ -125,7 +130,8 @@ function signature.describe(code, kernel)
   if not list then error(("cannot find the end of the arguments of '%s'"):format(kernel.name), 0) end
   local aliases = aliases_of(code)
   -- The first mention may only declare it.
-  local body_at = code:match("^%s*(){", kernel.list_at + #list) or code:match(kernel.name .. "%s*%([^;{]*(){", kernel.list_at)
+  local body_at = code:match("^%s*(){", kernel.list_at + #list)
+    or code:match(kernel.name .. "%s*%([^;{]*(){", kernel.list_at)
   kernel.body = body_at and code:sub(body_at, body_at + 16 * MAX_HEAD):match("^%b{}") or ""
   kernel.template, kernel.arguments = read_template(code:sub(math.max(1, kernel.at - 512), kernel.at - 1)), {}
   for _, parameter in ipairs(kernel.template) do aliases[parameter.name] = parameter.is_type and "float" or nil end
@@ -142,6 +148,7 @@ function signature.open_macros(code)
   local macros, taken = {}, fault.set "defined sizeof true false warpSize kernel_tuner"
   for name in code:gmatch("#[ \t]*define[ \t]+([%w_]+)") do taken[name] = true end
   for name in code:gmatch("%f[%w_]([%a_][%w_]*)[ \t]*=[^=]") do taken[name] = true end
+  for name in code:gmatch("%f[%w_]([%a_][%w_]*)[ \t]*[[(.]") do taken[name] = true end
   for kind, name in code:gmatch("%f[%w_]([%a_][%w_]*)[ \t]+%f[%w_]([%a_][%w_]*)[ \t]*[,;>)]") do
     taken[name] = taken[name] or type_of(kind) ~= nil or kind == "unsigned" or kind == "typename" or kind == "class"
   end
@@ -151,13 +158,12 @@ function signature.open_macros(code)
   for line in code:gmatch("[^\n]+") do
     line = line:sub(1, MAX_HEAD)
     note((line:match("^%s*#%s*if%s(.*)") or line:match("^%s*#%s*elif%s(.*)") or ""):gsub("defined%s*%(?[%w_ ]*", ""))
-    for size in line:gsub("sizeof%s*%b()", ""):gmatch("%b[]") do note(line:find("__shared__", 1, true) and size or "") end
+    for size in (line:match("__shared__.*") or ""):gsub("sizeof%s*%b()", ""):gmatch("%b[]") do note(size) end
     for name in line:gmatch("[%w_]+") do
-      local lower = name:lower()
-      if lower:find("^block_") or lower:find("^tile_") or lower:find("^loop_unroll_") or name == "TILE" then note(name) end
+      if STEMS[name:lower():match("^%a*")] and name:find("[_%u]") and not name:find("%l%u") then note(name) end
     end
   end
-  for name, defined, value in code:gmatch("#[ \t]*ifndef[ \t]+([%w_]+)%s+#[ \t]*define[ \t]+([%w_]+)[ \t]+%(?(%d+)%f[^%w.]") do
+  for name, defined, value in code:gmatch(GUARDED) do
     if name == defined and not name:find("^_") and #value < 10 then macros[name] = tonumber(value) end
   end
   return macros

@@ -7,6 +7,7 @@ local starter = {}
 
 local MAX_PARAMS = 16
 local SIDES = fault.set "m n k rows cols columns width height nx ny w h"
+local SQUARES = fault.set "tile tiledim tilesize tilewidth blocksize"
 local FLOATS = fault.set "f64 f32 f16 bf16"
 
 local TEMPLATE = [[
@@ -84,19 +85,59 @@ local function block_param(params, axis)
   for _, name in ipairs(fault.keys(params)) do
     local rest = name:lower():gsub("_", ""):gsub("^threadsperblock", "block"):gsub("^n?u?m?threads", "block")
     rest = rest:gsub("^blocksize", "block"):gsub("^blockdim", "block")
-    if rest == "block" .. axis or axis == "x" and rest == "block" then return name end
+    if rest == "block" .. axis or rest == (axis == "x" and "block" or "blockrows") then return name end
   end
+end
+
+---The parameter that is the side of a square tile, if the source has one.
+---@param params table
+---@return string?
+local function tile_param(params)
+  for _, name in ipairs(fault.keys(params)) do
+    if SQUARES[name:lower():gsub("_", "")] then return name end
+  end
+end
+
+---@param name string
+---@return boolean
+local function sounds_tunable(name)
+  for _, word in ipairs { "tile", "unroll", "vec", "stage", "item", "thread", "warp", "block", "chunk", "^b[mnk]$" } do
+    if name:lower():find(word) then return not name:lower():find("block.*z$") end
+  end
+  return false
 end
 
 ---@param name string
 ---@param default number|boolean
 ---@return string
 local function values_for(name, default)
-  if default == 0 or default == 1 or name:lower():find("^use_") then
-    return default == 1 and not name:lower():find("^use_") and "{ 1, 2, 4 }" or "{ 0, 1 }"
-  end
-  if default == true then return name:lower():find("^tile$") and "{ 8, 16, 32 }" or "{ 1, 2, 4 }" end
+  local lower = name:lower()
+  if lower:find("^use_") or lower:find("pad") or default == 0 then return "{ 0, 1 }" end
+  if default == true then return "{ 1, 2, 4 }" end
+  -- A macro such as FILTER_WIDTH changes the answer, not only the speed.
+  if not sounds_tunable(name) then return ("{ %d }"):format(default) end
+  if default == 1 then return "{ 1, 2, 4 }" end
   return ("{ %s%d, %d }"):format(default % 2 == 0 and default // 2 .. ", " or "", default, default * 2)
+end
+
+---Chooses the parameters that are the block's sides, and adds those that the source lacks.
+---@param params table
+---@param runtime string[]
+---@param kernel table
+---@return string[] their names; `tile` is set if a block covers a square tile
+local function add_block(params, runtime, kernel)
+  local flat = not kernel.body:find("threadIdx%s*%.%s*y")
+  local sides = { tile = not flat and tile_param(params) or nil }
+  for i, axis in ipairs(flat and { "x" } or { "x", "y" }) do
+    sides[i] = block_param(params, axis) or sides.tile
+    if not sides[i] then
+      sides[i] = flat and "threads" or "threads_" .. axis
+      runtime[#runtime + 1] = python.literal(sides[i])
+    end
+    local square = sides.tile and (sides[i] == sides.tile and "{ 8, 16, 32 }" or "{ 2, 4, 8 }")
+    params[sides[i]] = square or flat and "tt.pow2(32, 1024)" or axis == "x" and "tt.pow2(16, 128)" or "tt.pow2(1, 32)"
+  end
+  return sides
 end
 
 ---Fills in the parameters, the launch's name and the block.
@@ -105,9 +146,11 @@ end
 ---@param code string
 ---@return string[] the names of the block's sides
 local function add_params(fields, kernel, code)
-  local params, runtime, instance, sides = {}, {}, {}, {}
+  local params, runtime, instance = {}, {}, {}
   local macros = signature.open_macros(code)
-  for i, name in ipairs(fault.keys(macros)) do params[name] = i <= MAX_PARAMS and values_for(name, macros[name]) or nil end
+  for i, name in ipairs(fault.keys(macros)) do
+    if i <= MAX_PARAMS then params[name] = values_for(name, macros[name]) end
+  end
   for i, parameter in ipairs(kernel.template) do
     instance[i] = parameter.is_type and "float" or ('" .. %s .. "'):format(python.field("c", parameter.name))
     if not parameter.is_type then
@@ -115,17 +158,17 @@ local function add_params(fields, kernel, code)
       runtime[#runtime + 1] = python.literal(parameter.name)
     end
   end
-  local flat = not kernel.body:find("threadIdx%s*%.%s*y")
-  for i, axis in ipairs(flat and { "x" } or { "x", "y" }) do
-    sides[i] = block_param(params, axis)
-    if not sides[i] then
-      sides[i] = flat and "threads" or "threads_" .. axis
-      runtime[#runtime + 1] = python.literal(sides[i])
-    end
-    params[sides[i]] = flat and "tt.pow2(32, 1024)" or axis == "x" and "tt.pow2(16, 128)" or "tt.pow2(1, 32)"
-  end
+  local sides = add_block(params, runtime, kernel)
   local lines = {}
   for i, name in ipairs(fault.keys(params)) do lines[i] = ("    %s = %s,"):format(key_of(name), params[name]) end
+  local fixed = {}
+  for name in code:gmatch("#[ \t]*define[ \t]+([%w_]+)[ \t]+%(?%d") do
+    if sounds_tunable(name) and not macros[name] and #fixed < 6 then fixed[#fixed + 1] = name end
+  end
+  if #fixed > 0 then
+    lines[#lines + 1] = ("    -- The source fixes %s. To tune one, put its #define under #ifndef and list it here.")
+      :format(table.concat(fixed, ", "))
+  end
   fields.params = table.concat(lines, "\n")
   fields.runtime = #runtime == 0 and ""
     or ("\n  runtime = { %s }, -- only `run` reads these, so they are no macros"):format(table.concat(runtime, ", "))
@@ -153,7 +196,8 @@ local function add_problem(fields, kernel, dimensions)
   for i, key in ipairs(keys) do
     local narrow = not key.type:find("32") and not key.type:find("64")
     local is_size = key.name == sizes[1] or SIDES[key.name:lower()] or key.name:lower():find("^ld")
-    pairs_text[i] = ("%s = %s"):format(key_of(key.name), (narrow or not is_size) and "1" or square and "1024" or "1 << 22")
+    local value = (narrow or not is_size) and "1" or square and "1024" or "1 << 22"
+    pairs_text[i] = ("%s = %s"):format(key_of(key.name), value)
   end
   local first, second = python.field("p", sizes[1]), python.field("p", sizes[2] or sizes[1])
   fields.problem, fields.count = table.concat(pairs_text, ", "), square and first .. " * " .. second or first
@@ -210,13 +254,16 @@ function starter.to_job(input, file, folder)
   local fields = {
     kernel = kernel.name, name = python.literal(kernel.name), source = python.literal(folder .. file),
     others = #others > 0 and "\n-- The file also has " .. table.concat(others, ", ") .. "; see --kernel." or "",
-    shared = kernel.body:find("extern%s+__shared__") and "\n      shared = 16384, -- guess: bytes of extern __shared__" or "",
+    shared = kernel.body:find("extern%s+__shared__") and "\n      shared = 16384, -- guess: bytes" or "",
   }
   local sides = add_params(fields, kernel, code)
   local extents, grid, block = add_problem(fields, kernel, #sides), {}, {}
-  for i, side in ipairs(sides) do grid[i], block[i] = ("tt.cdiv(%s, c.%s)"):format(extents[i], side), "c." .. side end
+  for i, side in ipairs(sides) do
+    grid[i], block[i] = ("tt.cdiv(%s, c.%s)"):format(extents[i], sides.tile or side), "c." .. side
+  end
   fields.grid, fields.block = table.concat(grid, ", "), table.concat(block, ", ")
-  fields.block_names, fields.block_product = table.concat(sides, ", "), table.concat(sides, " * ")
+  fields.block_names = sides[1] == sides[2] and sides[1] or table.concat(sides, ", ")
+  fields.block_product = table.concat(sides, " * ")
   add_arguments(fields, kernel, kernel.body)
   return (TEMPLATE:gsub("%$([%a_]+)", fields))
 end

@@ -104,9 +104,10 @@ function writer:values(param, place)
   local given, why = param.Values, nil
   if type(given) ~= "table" then given, why = python.values(self:get(param, place, "Values", "string")) end
   if not given or #given == 0 then self:refuse(place, "%s", why or "it has no values") end
-  local values, seen = {}, {}
+  local values, seen, all_boolean = {}, {}, true
+  for _, value in ipairs(given or {}) do all_boolean = all_boolean and type(value) == "boolean" end
   for _, value in ipairs(given or {}) do
-    if type(value) == "boolean" and param.Type ~= "bool" and type(given[1]) ~= "boolean" then value = value and 1 or 0 end
+    if type(value) == "boolean" and not all_boolean then value = value and 1 or 0 end
     if type(value) == "table" then
       self:refuse(place, "a value is itself a list")
     elseif not seen[value] then
@@ -248,7 +249,7 @@ end
 ---@return string
 function writer:buffer(argument, place, references)
   local element, lanes = self:element(argument, place)
-  local count = self:size(place, argument.MemoryType ~= "Vector" and (argument.Size or 1) or argument.Size, self.by_problem)
+  local count = self:size(place, argument.Size or argument.MemoryType == "Symbol" and 1, self.by_problem)
   if lanes ~= 1 then count = ("%s * (%s)"):format(python.literal(lanes), count) end
   local reference = references[argument.Name]
   local is_constant = argument.MemoryType == "Symbol" or argument.MemType == "Constant"
@@ -258,7 +259,8 @@ function writer:buffer(argument, place, references)
     options[#options + 1] = self:data(reference.entry, reference.place, true)
     local threshold = self:get(reference.entry, reference.place, "ValidationThreshold", "number", false)
     local relative = reference.entry.ValidationMethod == "SideBySideRelativeComparison"
-    options[#options + 1] = threshold and (relative and "rtol = " or "rtol = 0, atol = ") .. python.literal(threshold) or nil
+    local tolerance = relative and "rtol = " or "rtol = 0, atol = "
+    if threshold then options[#options + 1] = tolerance .. python.literal(threshold) end
     references[argument.Name] = nil
   elseif self.checked and role ~= "input" then
     options[#options + 1] = "check = false"
@@ -299,7 +301,9 @@ function writer:arguments(kernel)
       self:refuse(place, 'the "MemoryType" %s cannot be translated', tostring(memory))
     end
   end
-  for _, name in ipairs(fault.keys(references)) do self:refuse(references[name].place, "no buffer is named '%s'", name) end
+  for _, name in ipairs(fault.keys(references)) do
+    self:refuse(references[name].place, "no buffer is named '%s'", name)
+  end
   self:line("    }\n  end,\n  arguments = %s,", braces(passed))
   if #symbols > 0 then self:line("  cmem_args = %s,", braces(symbols)) end
   if not self.checked then
@@ -329,13 +333,15 @@ end
 ---@param folder string what leads from the job to the file's folder
 ---@return string
 function t1.to_job(document, file, folder)
-  local self = setmetatable({ lines = {}, faults = {}, params = {}, by_config = {}, by_problem = {}, folder = folder }, writer)
+  local self = { lines = {}, faults = {}, params = {}, by_config = {}, by_problem = {}, folder = folder }
+  setmetatable(self, writer)
+  python.share_budget()
   local space = self:get(document, "the file", "ConfigurationSpace", "table")
   local kernel = self:get(document, "the file", "KernelSpecification", "table")
   local kernel_name = self:get(kernel, "KernelSpecification", "KernelName", "string")
   self:finish()
   self:line("-- Imported from the T1 description %s.", python.literal(file))
-  if kernel.Language ~= "CUDA" then self:line("-- Its kernel is not CUDA: port it before tuning. The space can be used as it is.") end
+  if kernel.Language ~= "CUDA" then self:line("-- Its kernel is not CUDA: port it before tuning.") end
   self:line('local tt = require "tiletune"\n\nreturn tt.kernel_tuner {')
   local name = self:get(document, "the file", "General", "table", {}).BenchmarkName
   self:line("  name = %s,", python.literal(type(name) == "string" and name or kernel_name))
@@ -343,7 +349,7 @@ function t1.to_job(document, file, folder)
   self:line("  kernel_source = %s,", self:path(self:get(kernel, "KernelSpecification", "KernelFile", "string")))
   local options = {}
   for i, option in ipairs(self:get(kernel, "KernelSpecification", "CompilerOptions", "table", {})) do
-    options[i] = type(option) == "string" and python.literal(option) or self:refuse("CompilerOptions", "one is no string")
+    options[i] = type(option) == "string" and python.literal(option) or self:refuse("CompilerOptions", "no string")
   end
   if #options > 0 then self:line("  compiler_options = %s,", braces(options)) end
   self:space(space)
