@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/pcg.h"
 #include "base/text.h"
 
@@ -69,6 +70,7 @@ static int inject(const char *line) {
     const uint32_t seen = ++it->seen;
     if (!(seen == it->nth || (it->onward && seen > it->nth)) || !claim_fault()) continue;
     if (strcmp(it->action, "hang") == 0) fake_hang();
+    if (strcmp(it->action, "stall") == 0) tt_sleep(0.3);
     if (strcmp(it->action, "crash") == 0) raise(SIGKILL);
     return (int)strtol(it->action, NULL, 10);
   }

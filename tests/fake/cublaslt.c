@@ -8,6 +8,7 @@ enum {
   DESC_TRANSA = 3,
   DESC_TRANSB = 4,
   PREF_MAX_WORKSPACE_BYTES = 1,
+  PREF_REDUCTION_SCHEME_MASK = 3,
   PREF_MIN_ALIGNMENT_A = 5,
   PREF_MIN_ALIGNMENT_D = 8
 };
@@ -76,7 +77,8 @@ FAKE_API int cublasLtMatmulPreferenceCreate(uint64_t **workspace) {
 }
 
 FAKE_API int cublasLtMatmulPreferenceSetAttribute(uint64_t *workspace, int attribute, const void *value, size_t size) {
-  if (attribute >= PREF_MIN_ALIGNMENT_A && attribute <= PREF_MIN_ALIGNMENT_D)
+  if (attribute == PREF_REDUCTION_SCHEME_MASK ||
+      (attribute >= PREF_MIN_ALIGNMENT_A && attribute <= PREF_MIN_ALIGNMENT_D))
     return size == sizeof(uint32_t) ? 0 : FAKE_BLAS_INVALID;
   if (attribute != PREF_MAX_WORKSPACE_BYTES || size != sizeof *workspace) return FAKE_BLAS_INVALID;
   memcpy(workspace, value, size);

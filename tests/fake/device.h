@@ -66,6 +66,8 @@ FAKE_API int fake_enqueue(tt_handle stream, fake_work work, const void *payload,
 /* Waits for every stream. */
 void fake_drain(void);
 uint64_t fake_clock(void);
+/* The part of the clock that was spent on work. */
+FAKE_API uint64_t fake_busy_ns(void);
 
 /* ---- threads.c ---- */
 

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/pcg.h"
 #include "device.h"
 
@@ -43,7 +44,7 @@ typedef struct stream {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
 static stream *streams, *default_stream;
-static _Atomic uint64_t clock_ns;
+static _Atomic uint64_t clock_ns, busy_ns;
 static tt_pcg rng;
 static double noise;
 
@@ -53,6 +54,7 @@ __attribute__((constructor)) static void seed_noise(void) {
 }
 
 uint64_t fake_clock(void) { return clock_ns; }
+uint64_t fake_busy_ns(void) { return busy_ns; }
 
 static op *append(op_list *list, fake_work work, const void *payload, size_t size) {
   op *added = aligned_alloc(_Alignof(op), (sizeof(op) + size + _Alignof(op) - 1) / _Alignof(op) * _Alignof(op));
@@ -88,6 +90,7 @@ static void run_first(stream *it) {
     pthread_mutex_unlock(&lock);
     const uint64_t ns = first->work(first->payload);
     pthread_mutex_lock(&lock);
+    busy_ns += ns;
     clock_ns += ns + (uint64_t)((double)ns * noise * tt_pcg_unit(&rng));
   }
   drop_first(&it->queue);
@@ -98,7 +101,10 @@ static void *serve(void *argument) {
   pthread_mutex_lock(&lock);
   while (it->queue.first || !it->closing) {
     if (!it->queue.first) {
+      /* As on a card, a stream that runs dry lets the host's delay land between events. */
+      const double start = tt_now();
       pthread_cond_wait(&it->wake, &lock);
+      clock_ns += (uint64_t)((tt_now() - start) * 1e9);
       continue;
     }
     run_first(it);

@@ -167,11 +167,31 @@ START_TEST(errors_read_as_in_nvrtc) {
 }
 END_TEST
 
-static float timed_ms(tt_handle graph) {
+static volatile uint32_t *gate; /* and after it, the word that an expired hold sets */
+
+static void hold(uint32_t ticket, uint64_t limit_ns) {
+  static tt_handle ptx, kernel;
+  if (!ptx) {
+    OK(cu.module_load(&ptx, ".version 8.0 .entry tt_hold") || cu.module_function(&kernel, ptx, "tt_hold"));
+    gate = mapped(8);
+  }
+  volatile uint32_t *expired = gate + 1;
+  const tt_cu_launch_config config = {{1, 1, 1}, {1, 1, 1}, 0, stream, NULL, 0};
+  OK(cu.launch(&config, kernel, (void *[]){&gate, &ticket, &expired, &limit_ns}, NULL));
+}
+
+/* The host idles for 20 ms between the events. */
+static float timed_ms(tt_handle graph, bool held) {
+  static uint32_t ticket;
   tt_handle begin = NULL, end = NULL;
   float ms = 0;
   OK(cu.event_create(&begin, 0) || cu.event_create(&end, 0));
-  OK(cu.event_record(begin, stream) || cu.graph_launch(graph, stream) || cu.event_record(end, stream));
+  if (held) hold(++ticket, UINT64_MAX);
+  OK(cu.event_record(begin, stream));
+  if (!held) OK(cu.stream_sync(stream));
+  tt_sleep(0.02);
+  OK(cu.graph_launch(graph, stream) || cu.event_record(end, stream));
+  if (held) *gate = ticket;
   OK(cu.stream_sync(stream) || cu.event_elapsed(&ms, begin, end));
   OK(cu.event_destroy(begin) || cu.event_destroy(end));
   return ms;
@@ -187,10 +207,11 @@ START_TEST(time_is_virtual_but_long_spins_are_real) {
   OK(cu.capture_begin(stream, TT_CU_STREAM_CAPTURE_MODE_RELAXED) || launch(kernel, 1, 2, 0, cycles));
   OK(cu.capture_end(stream, &graph) || cu.graph_instantiate(&executable, graph, 0));
   *cycles = 200000;
-  ck_assert_float_eq_tol(timed_ms(executable), 0.104552F, 1e-6F);
+  ck_assert_float_eq_tol(timed_ms(executable, true), 0.104552F, 1e-6F);
+  ck_assert_float_ge(timed_ms(executable, false), 20);
   *cycles = 400000000;
   const double begin = tt_now();
-  ck_assert_float_eq_tol(timed_ms(executable), 200, 0.01F);
+  ck_assert_float_eq_tol(timed_ms(executable, true), 200, 0.01F);
   ck_assert_double_ge(tt_now() - begin, 0.2);
   OK(cu.graph_destroy(graph) || cu.graph_exec_destroy(executable));
 }
@@ -198,21 +219,14 @@ END_TEST
 
 START_TEST(a_hold_blocks_its_stream_until_opened_or_expired) {
   start(_i);
-  tt_handle hold = NULL;
-  OK(cu.module_load(&module, ".version 8.0 .entry tt_hold") || cu.module_function(&hold, module, "tt_hold"));
-  volatile uint32_t *gate = mapped(8), *expired = gate + 1;
-  uint32_t ticket = 7;
-  uint64_t limit = 60000000000;
-  const tt_cu_launch_config config = {{1, 1, 1}, {1, 1, 1}, 0, stream, NULL, 0};
-  void *args[] = {&gate, &ticket, &expired, &limit};
-  OK(cu.launch(&config, hold, args, NULL));
+  hold(7, UINT64_MAX);
   tt_sleep(0.02);
   ck_assert_int_eq(cu.stream_query(stream), TT_CUDA_ERROR_NOT_READY);
-  *gate = ticket;
-  OK(cu.stream_sync(stream) || *expired);
-  ticket = 8, limit = 1000000;
-  OK(cu.launch(&config, hold, args, NULL) || cu.stream_sync(stream));
-  ck_assert_uint_eq(*expired, 8);
+  gate[0] = 7;
+  OK(cu.stream_sync(stream) || gate[1]);
+  hold(8, 1000000);
+  OK(cu.stream_sync(stream));
+  ck_assert_uint_eq(gate[1], 8);
 }
 END_TEST
 
