@@ -14,7 +14,8 @@ enum {
   MAX_REPEATS = 1000      /* a sampled space has run out after this many draws that are not fresh */
 };
 
-static const tt_method *const methods[] = {&tt_method_exhaustive, &tt_method_random};
+static const tt_method *const methods[] = {&tt_method_exhaustive, &tt_method_random,  &tt_method_local,
+                                           &tt_method_anneal,     &tt_method_genetic, &tt_method_model};
 
 static const tt_method *find_method(const char *name) {
   for (size_t i = 0; i < TT_COUNT(methods); i++)
@@ -43,7 +44,7 @@ bool tt_search_check_name(const char *strategy, tt_error *err) {
 static const tt_method *choose_method(const tt_space *space, const tt_search_options *options) {
   double cheap = options->budget ? (double)options->budget : CHEAP_SPACE;
   if (options->seconds > 0 || options->patience) cheap = TT_MIN(cheap, TINY_SPACE);
-  return tt_space_enumerated(space) && tt_space_size(space) <= cheap ? &tt_method_exhaustive : &tt_method_random;
+  return tt_space_enumerated(space) && tt_space_size(space) <= cheap ? &tt_method_exhaustive : &tt_method_model;
 }
 
 tt_search *tt_search_with(const tt_method *method, tt_space *space, const tt_search_options *options) {

@@ -1,0 +1,56 @@
+/* The model's kernel: how alike two configurations are, from a weighted sum of the gaps between their features. */
+#ifndef TT_SEARCH_KERNEL_H
+#define TT_SEARCH_KERNEL_H
+
+#include <math.h>
+
+#include "search/space.h"
+
+/* Points are worked on this many at a time, in loops that compilers vectorise. */
+enum { TT_LANES = 32, TT_MAX_FEATURES = 4 * TT_MAX_PARAMS };
+typedef struct {
+  float at[TT_LANES];
+} tt_lanes;
+
+/* Every clone gives the same bits: nothing is fused or reordered. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define TT_VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define TT_VECTORISED
+#endif
+
+#define TT_PRIOR_NOISE 0.01f
+
+typedef struct {
+  uint32_t param;
+  float *of_value;
+  float prior; /* the likeliest weight before any result */
+  bool smooth;
+} tt_feature;
+
+/* Between two values of a feature. */
+static inline float tt_gap(float a, float b, bool smooth) {
+  const float gap = fabsf(a - b), capped = gap < 1 ? gap : 1;
+  return smooth ? gap * gap : capped;
+}
+
+bool tt_is_power_of_two(double value);
+
+typedef struct {
+  uint32_t count;
+  tt_feature features[TT_MAX_FEATURES];
+  float weights[TT_MAX_FEATURES];
+  float noise; /* as a share of the signal's variance */
+} tt_kernel;
+
+void tt_kernel_init(tt_kernel *kernel, const tt_space *space);
+void tt_kernel_free(tt_kernel *kernel);
+/* Sets one lane of `features`, which has kernel->count entries. */
+void tt_kernel_encode(const tt_kernel *kernel, const tt_point *point, tt_lanes *features, uint32_t lane);
+/* The likeness of each lane of `many` to one lane of `one`. */
+void tt_kernel_apply(const tt_kernel *kernel, const tt_lanes *many, const tt_lanes *one, uint32_t lane, tt_lanes *out);
+/* Moves the weights and the noise toward those that best explain the targets. Point i is lane i % TT_LANES of the
+ * features from (i / TT_LANES) * kernel->count. */
+void tt_kernel_fit(tt_kernel *kernel, const tt_lanes *features, const double *targets, uint32_t count);
+
+#endif
