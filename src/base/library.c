@@ -15,34 +15,47 @@ const char *tt_toolkit_root(size_t index) {
   return NULL;
 }
 
-static void *open_in(const char *dir, const char *sub, const char *const *names) {
-  void *library = NULL;
-  for (; *names && !library; names++) {
+static char *find_in(const char *dir, const char *sub, const char *const *names) {
+  for (; *names; names++) {
     char *path = tt_format("%s%s/%s", dir, sub, *names);
-    if (tt_file_exists(path)) library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    if (tt_file_exists(path)) return path;
     free(path);
   }
-  return library;
+  return NULL;
+}
+
+static char *find(const char *const *names) {
+  const char *variable = getenv("LD_LIBRARY_PATH");
+  char *dirs = tt_strdup(variable ? variable : ""), *rest = NULL, *path = NULL;
+  for (char *dir = strtok_r(dirs, ":", &rest); dir && !path; dir = strtok_r(NULL, ":", &rest))
+    path = find_in(dir, "", names);
+  free(dirs);
+  for (size_t i = 0; tt_toolkit_root(i) && !path; i++) {
+    path = find_in(tt_toolkit_root(i), "/lib64", names);
+    if (!path) path = find_in(tt_toolkit_root(i), "/lib", names);
+  }
+  return path;
 }
 
 void *tt_library_open(const char *const *names, tt_error *err) {
   void *library = NULL;
   /* One that the program has loaded already comes first: two versions in one process would clash. */
   for (size_t i = 0; names[i] && !library; i++) library = dlopen(names[i], RTLD_LAZY | RTLD_NOLOAD);
-  const char *variable = getenv("LD_LIBRARY_PATH");
-  char *dirs = tt_strdup(variable ? variable : ""), *rest = NULL;
-  for (char *dir = strtok_r(dirs, ":", &rest); dir && !library; dir = strtok_r(NULL, ":", &rest))
-    library = open_in(dir, "", names);
-  free(dirs);
-  for (size_t i = 0; tt_toolkit_root(i) && !library; i++) {
-    library = open_in(tt_toolkit_root(i), "/lib64", names);
-    if (!library) library = open_in(tt_toolkit_root(i), "/lib", names);
-  }
+  char *path = library ? NULL : find(names);
+  if (path) library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+  free(path);
   for (size_t i = 0; names[i] && !library; i++) {
     library = dlopen(names[i], RTLD_LAZY | RTLD_LOCAL);
     if (!library && i == 0) tt_error_set(err, TT_UNAVAILABLE, "%s", dlerror());
   }
   return library;
+}
+
+char *tt_library_locate(const char *const *names) {
+  char *path = find(names), *real = path ? realpath(path, NULL) : NULL;
+  free(path);
+  void *library = real ? NULL : tt_library_open(names, NULL);
+  return library ? tt_library_path(library) : real;
 }
 
 bool tt_library_bind(void *library, const tt_symbol *symbols, size_t count, void *table, tt_error *err) {

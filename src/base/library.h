@@ -15,6 +15,8 @@ const char *tt_toolkit_root(size_t index);
 
 /* Opens the first of `names` (NULL-terminated) in LD_LIBRARY_PATH, else in a toolkit, else where the system looks. */
 void *tt_library_open(const char *const *names, tt_error *err);
+/* The file that tt_library_open would load, without loading it if that can be avoided; NULL if there is none. */
+char *tt_library_locate(const char *const *names);
 bool tt_library_bind(void *library, const tt_symbol *symbols, size_t count, void *table, tt_error *err);
 /* The file that was loaded, with links resolved. */
 char *tt_library_path(void *library) TT_NEVER_NULL;

@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -103,7 +104,7 @@ const tt_nvrtc *tt_nvrtc_load(tt_error *err) {
   return &loaded;
 }
 
-static int run_compiler(void *program, const json_t *request) {
+static int run_compiler(void *program, const json_t *request, bool verbose) {
   const json_t *given = json_object_get(request, "options");
   const char **options = tt_alloc(json_array_size(given) + 4, sizeof *options);
   size_t count = 0;
@@ -112,7 +113,7 @@ static int run_compiler(void *program, const json_t *request) {
        *cccl = tt_format("%s/cccl", include);
   if (loaded.include_dir) options[count++] = include;
   if (loaded.include_dir) options[count++] = cccl;
-  options[count++] = "--ptxas-options=-v";
+  if (verbose) options[count++] = "--ptxas-options=-v";
   /* NVRTC's own cache, new in 12.9, initialises the driver. */
   if (release >= 1209) options[count++] = "--no-cache";
   const int result = api.compile(program, (int)count, options);
@@ -130,7 +131,7 @@ static void take_output(void *program, int (*get_size)(void *, size_t *), int (*
   free(bytes);
 }
 
-void tt_nvrtc_compile(const json_t *request, tt_frame *reply) {
+static void compile_once(const json_t *request, bool verbose, tt_frame *reply) {
   *reply = (tt_frame){json_object(), {0}};
   const json_t *names = json_object_get(request, "names");
   void *program = NULL;
@@ -138,7 +139,7 @@ void tt_nvrtc_compile(const json_t *request, tt_frame *reply) {
       api.create(&program, tt_json_text(request, "text", ""), tt_json_text(request, "path", ""), 0, NULL, NULL);
   for (size_t i = 0; i < json_array_size(names) && !result; i++)
     result = api.add_name(program, json_string_value(json_array_get(names, i)));
-  if (!result) result = run_compiler(program, request);
+  if (!result) result = run_compiler(program, request, verbose);
   for (size_t i = 0; i < json_array_size(names) && !result; i++) {
     const char *name = json_string_value(json_array_get(names, i)), *lowered = NULL;
     result = api.lowered_name(program, name, &lowered);
@@ -156,6 +157,14 @@ void tt_nvrtc_compile(const json_t *request, tt_frame *reply) {
     tt_json_set_flag(reply->json, "transient", true);
   tt_buf_free(&log);
   if (program) api.destroy(&program);
+}
+
+void tt_nvrtc_compile(const json_t *request, tt_frame *reply) {
+  compile_once(request, true, reply);
+  /* The register report can displace the assembler's errors from the log. */
+  if (tt_json_flag(reply->json, "ok") || strstr(tt_json_text(reply->json, "log", ""), "error")) return;
+  tt_frame_free(reply);
+  compile_once(request, false, reply);
 }
 
 bool tt_compiler_main(tt_error *err) {

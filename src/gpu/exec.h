@@ -4,6 +4,7 @@
 
 #include "gpu/driver.h"
 #include "plan/plan.h"
+#include "tiletune/timing.h"
 
 /* A plan with its modules loaded and its launches checked against their kernels. */
 typedef struct tt_program tt_program;
@@ -34,5 +35,10 @@ void tt_binding_free(tt_binding *binding);
 bool tt_binding_run(const tt_binding *binding, tt_phase phase, tt_handle stream, tt_error *err);
 /* Queues one op. */
 bool tt_binding_run_op(const tt_binding *binding, uint32_t op, tt_handle stream, tt_error *err);
+
+/* Times `run`, and gives its median in `ms`. */
+typedef bool (*tt_stopwatch)(void *user, const tt_work *work, double *ms, tt_error *err);
+/* Picks the fastest algorithm for each autotuned GEMM that has none yet. This overwrites the GEMMs' outputs. */
+bool tt_binding_autotune(const tt_binding *binding, tt_stopwatch stopwatch, void *user, tt_error *err);
 
 #endif

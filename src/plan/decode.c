@@ -226,6 +226,7 @@ tt_plan *tt_plan_decode(json_t *json, const tt_buffers *buffers, tt_error *err) 
     return NULL;
   tt_plan *plan = d.plan = tt_alloc(1, sizeof *plan);
   plan->json = json_incref(json);
+  plan->buffer_count = buffers->count;
   plan->op_count = (uint32_t)json_array_size(ops);
   plan->block_count = (uint32_t)json_array_size(blocks);
   plan->module_count = (uint32_t)json_array_size(json_object_get(json, "modules"));

@@ -107,7 +107,7 @@ typedef struct {
   json_t *json; /* owns the strings. Its "modules"[i]."symbols" maps the names in ops to those in the cubin */
   tt_op *ops;
   tt_block *blocks;
-  uint32_t op_count, block_count, module_count, phase_ops[TT_PHASE_COUNT];
+  uint32_t op_count, block_count, module_count, buffer_count, phase_ops[TT_PHASE_COUNT];
   uint64_t library_offset, library_bytes; /* cuBLAS's part of the workspace */
   uint64_t workspace_bytes;
 } tt_plan;

@@ -1,0 +1,181 @@
+// The worker's own kernels: they fill, fingerprint and compare buffers. Each takes a table of segments, and gives
+// every segment the same number of blocks. service.h has the host's copy of the structs.
+typedef unsigned long long u64;
+typedef unsigned u32;
+
+enum { F64, F32, F16, BF16, I8, I16, I32, I64, U8, U16, U32, U64 };
+enum { WRITE_CONSTANT, WRITE_OPPOSITE, WRITE_REAL, WRITE_WHOLE };
+
+struct Segment {
+  u64 data, other, count, pattern, span, state, increment;
+  double low, high;
+  u32 type, mode;
+};
+
+struct Finding {
+  u64 count, worst;
+  double squares;
+};
+
+struct Share {
+  u32 segment;
+  u64 first, step;
+};
+
+__device__ Share share_of(u32 blocks) {
+  return {blockIdx.x / blocks, (u64)(blockIdx.x % blocks) * blockDim.x + threadIdx.x, (u64)blocks * blockDim.x};
+}
+
+__device__ u32 size_of(u32 type) { return type == F64 ? 8 : type == F32 ? 4 : type <= BF16 ? 2 : 1U << (type % 4); }
+
+__device__ u64 load(u64 data, u64 i, u32 size) {
+  if (size == 2) return ((const unsigned short *)data)[i];
+  if (size == 4) return ((const u32 *)data)[i];
+  return size == 8 ? ((const u64 *)data)[i] : ((const unsigned char *)data)[i];
+}
+
+__device__ void store(u64 data, u64 i, u32 size, u64 bits) {
+  if (size == 1) ((unsigned char *)data)[i] = (unsigned char)bits;
+  if (size == 2) ((unsigned short *)data)[i] = (unsigned short)bits;
+  if (size == 4) ((u32 *)data)[i] = (u32)bits;
+  if (size == 8) ((u64 *)data)[i] = bits;
+}
+
+// A half's fields, moved to a float's places, read 2^112 times too small; that holds for subnormals too.
+#define HALF_SCALE 5.192296858534828e33f
+
+__device__ double value_of(u64 bits, u32 type) {
+  if (type == F64) return __longlong_as_double((long long)bits);
+  if (type == F32) return __uint_as_float((u32)bits);
+  if (type == BF16) return __uint_as_float((u32)bits << 16);
+  if (type == F16) {
+    const u32 moved = ((u32)bits & 0x8000) << 16 | ((u32)bits & 0x7fff) << 13;
+    return (bits & 0x7c00) == 0x7c00 ? __uint_as_float(moved | 0x7f800000) : __uint_as_float(moved) * HALF_SCALE;
+  }
+  const u32 unused = 64 - 8 * size_of(type);
+  return type >= U8 ? (double)bits : (double)((long long)(bits << unused) >> unused);
+}
+
+__device__ u32 round_off(u32 bits, u32 dropped) {
+  return (bits + (1U << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped;
+}
+
+__device__ u64 bits_of(double value, u32 type) {
+  if (type == F64) return (u64)__double_as_longlong(value);
+  const u32 bits = __float_as_uint((float)value);
+  if (type != F16) return type == F32 ? bits : round_off(bits, 16);
+  const u32 magnitude = round_off(__float_as_uint(fabsf((float)value) * (1 / HALF_SCALE)), 13);
+  return (bits >> 16 & 0x8000) | (magnitude < 0x7c00 ? magnitude : 0x7c00);
+}
+
+// pcg32. Its step is an affine map, so a power of it jumps ahead, and element i gets draws 2i and 2i + 1 on any grid.
+#define PCG_MULTIPLIER 6364136223846793005ULL
+
+struct Jump {
+  u64 multiply, add;
+};
+
+__device__ Jump jump_by(u64 draws, u64 increment) {
+  Jump total = {1, 0}, power = {PCG_MULTIPLIER, increment};
+  for (; draws; draws >>= 1) {
+    if (draws & 1) total = {total.multiply * power.multiply, total.add * power.multiply + power.add};
+    power = {power.multiply * power.multiply, power.add * (power.multiply + 1)};
+  }
+  return total;
+}
+
+__device__ u32 pcg_output(u64 state) {
+  const u32 mixed = (u32)((state >> 18 ^ state) >> 27), turn = (u32)(state >> 59);
+  return mixed >> turn | mixed << (-turn & 31);
+}
+
+__device__ u64 random_bits(const Segment &s, u64 state) {
+  const u64 draw = (u64)pcg_output(state) << 32 | pcg_output(state * PCG_MULTIPLIER + s.increment);
+  if (s.mode == WRITE_WHOLE) {
+    const u64 whole = s.pattern + (s.span + 1 ? __umul64hi(draw, s.span + 1) : draw);
+    return s.type <= BF16 ? bits_of((double)(long long)whole, s.type) : whole;
+  }
+  // Rounding to a narrow type can reach the top of the range, which is not part of it.
+  const u64 bits = bits_of(s.low + (s.high - s.low) * ((double)(draw >> 11) / 9007199254740992.0), s.type);
+  return value_of(bits, s.type) < s.high ? bits : bits_of(s.low, s.type);
+}
+
+extern "C" __global__ void tt_write(const Segment *table, u32 blocks, Finding *) {
+  const Share share = share_of(blocks);
+  const Segment s = table[share.segment];
+  const u32 size = size_of(s.type);
+  if (s.mode <= WRITE_OPPOSITE) {
+    for (u64 i = share.first; i < s.count; i += share.step)
+      store(s.data, i, size, s.mode == WRITE_CONSTANT ? s.pattern : ~load(s.other, i, size));
+  } else if (share.first < s.count) {
+    const Jump start = jump_by(2 * share.first, s.increment), step = jump_by(2 * share.step, s.increment);
+    u64 state = s.state * start.multiply + start.add;
+    for (u64 i = share.first; i < s.count; i += share.step, state = state * step.multiply + step.add)
+      store(s.data, i, size, random_bits(s, state));
+  }
+}
+
+__device__ u64 mix(u64 word, u64 place) {
+  u64 mixed = (word + place * 0x9e3779b97f4a7c15ULL) * 0xbf58476d1ce4e5b9ULL;
+  return mixed ^ mixed >> 29;
+}
+
+// A fingerprint of `count` bytes, in `worst`. Its terms are summed, so the order of the threads does not matter.
+extern "C" __global__ void tt_checksum(const Segment *table, u32 blocks, Finding *findings) {
+  const Share share = share_of(blocks);
+  const Segment s = table[share.segment];
+  const u64 head = -s.data % 8 < s.count ? -s.data % 8 : s.count, words = (s.count - head) / 8;
+  u64 sum = 0;
+#pragma unroll 4
+  for (u64 i = share.first; i < words; i += share.step) sum += mix(((const u64 *)(s.data + head))[i], i);
+  if (share.first < s.count - 8 * words)
+    sum += mix(load(s.data, share.first < head ? share.first : share.first + 8 * words, 1), ~share.first);
+  if (sum) atomicAdd(&findings[share.segment].worst, sum);
+}
+
+// Orders elements by how far out they are, and then earliest first.
+__device__ u64 badness(float excess, u64 index) {
+  const u32 bits = excess == excess ? __float_as_uint(excess) : 0x7fffffff;
+  return (u64)(bits >> 15) << 48 | (~index & 0xffffffffffffULL);
+}
+
+__device__ void report(Finding *finding, u64 count, u64 worst) {
+  if (!count) return;
+  atomicAdd(&finding->count, count);
+  atomicMax(&finding->worst, worst);
+}
+
+// The sum of the squares of the finite elements, and the NaNs.
+extern "C" __global__ void tt_survey(const Segment *table, u32 blocks, Finding *findings) {
+  const Share share = share_of(blocks);
+  const Segment s = table[share.segment];
+  double squares = 0;
+  u64 count = 0, worst = 0;
+  for (u64 i = share.first; i < s.count; i += share.step) {
+    const double value = value_of(load(s.data, i, size_of(s.type)), s.type);
+    if (value - value == 0) squares += value * value;
+    if (value != value && !count++) worst = badness(0, i);
+  }
+  if (squares != 0) atomicAdd(&findings[share.segment].squares, squares);
+  report(&findings[share.segment], count, worst);
+}
+
+// `data` against `other`, allowing `low` + `high` x |other|. `other` holds no NaN, so equal bits always pass.
+extern "C" __global__ void tt_compare(const Segment *table, u32 blocks, Finding *findings) {
+  const Share share = share_of(blocks);
+  const Segment s = table[share.segment];
+  const u32 size = size_of(s.type);
+  u64 count = 0, worst = 0;
+  for (u64 i = share.first; i < s.count; i += share.step) {
+    const u64 got_bits = load(s.data, i, size), want_bits = load(s.other, i, size);
+    if (got_bits == want_bits) continue;
+    const double want = value_of(want_bits, s.type), error = fabs(value_of(got_bits, s.type) - want);
+    const double allowed = s.low + s.high * fabs(want);
+    // Large integers that differ can be equal as doubles.
+    if (want - want == 0 && error <= allowed && (s.type <= BF16 || allowed > 0)) continue;
+    const u64 own = badness((float)(allowed > 0 ? error / allowed : error), i);
+    worst = own > worst ? own : worst;
+    count++;
+  }
+  report(&findings[share.segment], count, worst);
+}

@@ -1,0 +1,93 @@
+/* The stopping rules. */
+#include "stats/rules.h"
+
+#include <math.h>
+
+#include "stats/summary.h"
+
+uint32_t tt_runs_for(double time_ms, double run_ms, uint32_t fewest, uint32_t most) {
+  return (uint32_t)fmin(fmax(round(time_ms / fmax(run_ms, 1e-6)), fewest), most);
+}
+
+/* The coarsest event timers tick about once a microsecond. */
+static const double TICK_MS = 0.0011;
+/* A race only shortlists for the final, so a contender needs no more time, samples or precision than this. */
+static const double RACE_MS = 25, SLOW_RUN_MS = 5, PRECISION = 0.004;
+enum { ENOUGH_SAMPLES = 9, MOST_SAMPLES = 96 };
+
+/* Noise only adds time, so even one sample is evidence. The allowance is for what few samples cannot show, such as
+ * clocks that are still rising, and shrinks from 52% to 2%. */
+static bool clearly_behind(double low_ms, uint32_t count, double bar_ms) {
+  return low_ms > bar_ms * (1.02 + 0.5 / count) + TICK_MS;
+}
+
+tt_race_step tt_race(const float *samples_ms, uint32_t count, double guess_ms, double bar_ms) {
+  if (count == 0) return (tt_race_step){false, guess_ms > SLOW_RUN_MS ? 1 : 3};
+  tt_sorted sorted = tt_sort_floats(samples_ms, count);
+  double low = 0, high = 0;
+  tt_median_interval(&sorted, 0.95, &low, &high);
+  const double median = tt_percentile(&sorted, 50);
+  tt_sorted_free(&sorted);
+  if (clearly_behind(low, count, bar_ms)) return (tt_race_step){true, 0};
+  const uint32_t most = tt_runs_for(RACE_MS, median, median > RACE_MS ? 3 : 5, MOST_SAMPLES);
+  if (count >= most || (count >= ENOUGH_SAMPLES && high - low <= PRECISION * median)) return (tt_race_step){false, 0};
+  return (tt_race_step){false, TT_MIN(TT_MAX(count, 2), most - count)};
+}
+
+static const double TIE = 0.002;
+/* High, because a final looks many times at many pairs. */
+static const double CONFIDENCE = 0.99;
+
+static tt_standing compare(const double *own, const double *leader, uint32_t rounds, double margin) {
+  double *gaps = tt_alloc(rounds, sizeof *gaps), low = 0, high = 0;
+  for (uint32_t round = 0; round < rounds; round++) gaps[round] = own[round] - leader[round];
+  tt_sorted sorted = tt_sort_doubles(gaps, rounds);
+  tt_median_interval(&sorted, CONFIDENCE, &low, &high);
+  tt_sorted_free(&sorted);
+  free(gaps);
+  if (low > margin) return TT_BEHIND;
+  return rounds >= TT_ROUNDS_TO_SETTLE && low >= -2 * margin && high <= 2 * margin ? TT_TIED : TT_OPEN;
+}
+
+static double median_of(const double *values, uint32_t count) {
+  tt_sorted sorted = tt_sort_doubles(values, count);
+  const double median = tt_percentile(&sorted, 50);
+  tt_sorted_free(&sorted);
+  return median;
+}
+
+/* Each entrant's median distance from the mean of the middle half of its round: drift moves both alike. */
+static void rank(const double *const *scores, uint32_t entrants, uint32_t rounds, uint32_t *ranking) {
+  double *levels = tt_alloc(rounds, sizeof *levels), *values = tt_alloc(TT_MAX(rounds, entrants), sizeof *values);
+  double *merits = tt_alloc(entrants, sizeof *merits);
+  for (uint32_t round = 0; round < rounds; round++) {
+    for (uint32_t e = 0; e < entrants; e++) values[e] = scores[e][round];
+    tt_sorted sorted = tt_sort_doubles(values, entrants);
+    levels[round] = tt_mean(&(tt_sorted){sorted.values + entrants / 4, entrants - 2 * (entrants / 4)});
+    tt_sorted_free(&sorted);
+  }
+  for (uint32_t e = 0; e < entrants; e++) {
+    for (uint32_t round = 0; round < rounds; round++) values[round] = scores[e][round] - levels[round];
+    merits[e] = median_of(values, rounds);
+    uint32_t at = e;
+    for (; at > 0 && merits[ranking[at - 1]] > merits[e]; at--) ranking[at] = ranking[at - 1];
+    ranking[at] = e;
+  }
+  free(levels);
+  free(values);
+  free(merits);
+}
+
+bool tt_judge_final(const double *const *scores, uint32_t entrants, uint32_t rounds, double resolution,
+                    tt_standing *standings, uint32_t *ranking) {
+  if (entrants == 0) return true;
+  rank(scores, entrants, rounds, ranking);
+  const double *leader = scores[ranking[0]];
+  const double margin = TIE * fabs(median_of(leader, rounds)) + resolution;
+  bool settled = true;
+  for (uint32_t e = 0; e < entrants; e++) {
+    standings[e] = e == ranking[0] ? TT_LEADS : compare(scores[e], leader, rounds, margin);
+    settled &= standings[e] != TT_OPEN;
+  }
+  return settled;
+}

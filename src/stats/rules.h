@@ -1,0 +1,29 @@
+/* The stopping rules, as pure functions: when to stop timing a candidate, and when a final is settled. */
+#ifndef TT_STATS_RULES_H
+#define TT_STATS_RULES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* How many runs fill `time_ms`, within bounds. */
+uint32_t tt_runs_for(double time_ms, double run_ms, uint32_t fewest, uint32_t most);
+
+typedef struct {
+  bool pruned;   /* it is clearly behind */
+  uint32_t more; /* samples to take next; 0 to stop */
+} tt_race_step;
+
+/* `bar_ms` is the best time so far, or INFINITY. `guess_ms` stands in for the samples while there are none. */
+tt_race_step tt_race(const float *samples_ms, uint32_t count, double guess_ms, double bar_ms);
+
+typedef enum { TT_LEADS, TT_TIED, TT_BEHIND, TT_OPEN } tt_standing;
+
+enum { TT_ROUNDS_TO_SETTLE = 9 };
+
+/* Judges a final. `scores[e][r]` is entrant e's score in round r; lower is better. Comparing within each round cancels
+ * drift. Differences under 0.2% plus `resolution` are ties. Fills `standings` and `ranking` (entrants, best first),
+ * and returns whether none is TT_OPEN. */
+bool tt_judge_final(const double *const *scores, uint32_t entrants, uint32_t rounds, double resolution,
+                    tt_standing *standings, uint32_t *ranking);
+
+#endif
