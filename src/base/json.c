@@ -75,6 +75,12 @@ void tt_json_add_warning(json_t *object, const char *format, ...) {
   json_decref(warning);
 }
 
+void tt_json_take_warnings(json_t *object, const json_t *from) {
+  const json_t *warnings = json_object_get(from, "warnings");
+  for (size_t i = 0; i < json_array_size(warnings); i++)
+    tt_json_add_warning(object, "%s", json_string_value(json_array_get(warnings, i)));
+}
+
 char *tt_json_canonical(const json_t *value) {
   char *text = value ? json_dumps(value, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY) : NULL;
   return text ? text : tt_strdup("null");

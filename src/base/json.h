@@ -24,6 +24,8 @@ json_t *tt_json_array_at(json_t *object, const char *key);
 json_t *tt_json_object_at(json_t *object, const char *key);
 /* Adds a line to the object's "warnings", unless it is there already. */
 void tt_json_add_warning(json_t *object, const char *format, ...) TT_PRINTF(2, 3);
+/* The same for each of another object's. */
+void tt_json_take_warnings(json_t *object, const json_t *from);
 
 /* Compact text with sorted keys: equal values give equal text. */
 char *tt_json_canonical(const json_t *value) TT_NEVER_NULL;

@@ -102,10 +102,25 @@ static bool parse(const tt_command *command, int argc, char **argv, const tt_fla
   return true;
 }
 
+/* As a shell would need it. */
+static json_t *command_line(int argc, char **argv) {
+  tt_buf line = {0};
+  tt_buf_puts(&line, "tiletune");
+  for (int i = 0; i < argc; i++) {
+    const bool plain = argv[i][0] && !argv[i][strcspn(argv[i], " \t\n\"'\\$`*?;&|<>()[]{}#~!")];
+    tt_buf_puts(&line, plain ? " " : " '");
+    for (const char *at = argv[i]; *at; at++) tt_buf_add(&line, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
+    tt_buf_puts(&line, plain ? "" : "'");
+  }
+  json_t *text = tt_json_string(line.data);
+  tt_buf_free(&line);
+  return text;
+}
+
 bool tt_cli_run(const tt_command *command, int argc, char **argv, tt_error *err) {
   const tt_flag *flags[MAX_FLAGS];
   const size_t count = gather(command, flags);
-  json_t *given = json_object();
+  json_t *given = json_pack("{s:o}", "command", command_line(argc, argv));
   const char **operands = tt_alloc((size_t)argc, sizeof *operands);
   uint32_t operand_count = 0;
   bool ok = parse(command, argc, argv, flags, count, given, operands, &operand_count, err);

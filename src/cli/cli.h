@@ -3,6 +3,7 @@
 #define TT_CLI_CLI_H
 
 #include "base/json.h"
+#include "store/default.h"
 
 typedef enum {
   TT_FLAG_SWITCH,   /* true */
@@ -25,12 +26,10 @@ typedef struct {
   const char *name, *operands, *summary; /* "tune", "JOB", "search for the best configuration" */
   uint32_t min_operands, max_operands;
   const tt_flag *flags[6]; /* lists, so that commands can share some. --help and --json are always there */
-  /* `flags` holds those that were given, by name. On failure the error is printed, and its class is the exit status:
-   * 2 for TT_BAD_INPUT, 130 for TT_INTERRUPTED, otherwise 1. */
+  /* `flags` holds those that were given, by name, and the whole line as "command". On failure the error is printed, and
+   * its class is the exit status: 2 for TT_BAD_INPUT, 130 for TT_INTERRUPTED, otherwise 1. */
   bool (*run)(const json_t *flags, const char *const *operands, uint32_t operand_count, tt_error *err);
 } tt_command;
-
-#define TT_DEFAULT_STORE "tiletune.db"
 
 /* Parses the arguments after the command's name and runs it. */
 bool tt_cli_run(const tt_command *command, int argc, char **argv, tt_error *err);

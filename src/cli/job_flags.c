@@ -92,6 +92,7 @@ static bool add_each(json_t *options, const json_t *texts, bool (*add)(json_t *,
 
 static bool fill_options(json_t *options, const json_t *flags, tt_error *err) {
   json_object_set(options, "set", json_object_get(flags, "set"));
+  json_object_set(options, "problems", json_object_get(flags, "problem-list"));
   const char *strategy = tt_json_text(flags, "strategy", NULL), *path = tt_json_text(flags, "problems", NULL);
   if (strategy) {
     char *found = tt_ends_with(strategy, ".lua") ? tt_cli_find_script(strategy) : tt_strdup(strategy);

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "compile/cache.h"
 #include "proc/child.h"
+#include "proc/interrupt.h"
 
 /* A compiler is replaced after this many compiles, which bounds whatever NVRTC leaks. */
 enum { COMPILES_A_PROCESS = 200, MAX_ATTEMPTS = 2, MAX_JOBS = 256 };
@@ -29,6 +30,12 @@ struct tt_pool {
   compiler compilers[MAX_JOBS];
   tt_build *builds; /* all that are in use or running, in the order of the queue */
 };
+
+tt_pool_options tt_pool_options_from(const json_t *flags) {
+  const int64_t jobs = tt_json_int(flags, "jobs", 0), megabytes = tt_json_int(flags, "cache-mb", 1024);
+  return (tt_pool_options){(uint32_t)TT_MIN(jobs, MAX_JOBS), tt_json_real(flags, "compile-timeout", 120),
+                           (uint64_t)TT_MIN(megabytes, INT32_MAX) << 20U};
+}
 
 tt_pool *tt_pool_new(const tt_pool_options *options, const char *arch, tt_error *err) {
   const tt_nvrtc *nvrtc = tt_nvrtc_load(err);
@@ -66,13 +73,16 @@ void tt_pool_free(tt_pool *pool) {
 uint32_t tt_pool_jobs(const tt_pool *pool) { return pool->options.jobs; }
 const tt_scanner *tt_pool_scanner(const tt_pool *pool) { return pool->scanner; }
 
-bool tt_pool_key(tt_pool *pool, const json_t *source, tt_key *key, tt_error *err) {
-  static const char *const fields[] = {"name", "headers", "defines", "options", "names"};
+bool tt_pool_key(tt_pool *pool, const json_t *source, tt_key *key, tt_key *text, tt_error *err) {
+  static const char *const fields[] = {"name", "headers", "options"};
   if (!tt_scanner_digest(pool->scanner, source, key, err)) return false;
   tt_key_add_text(key, "variant 1"); /* rises when make_request or the entries change */
   tt_key_add_text(key, pool->nvrtc->identity.hex);
   tt_key_add_text(key, pool->arch);
   for (size_t i = 0; i < TT_COUNT(fields); i++) tt_key_add_json(key, json_object_get(source, fields[i]));
+  *text = *key;
+  tt_key_add_text(key, tt_json_text(source, "defines", ""));
+  tt_key_add_json(key, json_object_get(source, "names"));
   return true;
 }
 
@@ -162,7 +172,8 @@ static void lose_compiler(tt_pool *pool, compiler *slot, bool timed_out) {
         timed_out ? json_sprintf("error: the compile took more than %g s; see --compile-timeout", pool->options.timeout)
                   : json_sprintf("error: the compiler %s", how);
     slot->build->output.json =
-        json_pack("{s:b, s:o, s:b}", "ok", false, "log", log, timed_out ? "timed_out" : "transient", true);
+        json_pack("{s:b, s:o, s:o}", "ok", false, "log", log, timed_out ? "timed_out" : "transient",
+                  timed_out ? json_real(pool->options.timeout) : json_true());
   }
   end_attempt(pool, slot, give_up);
 }
@@ -227,4 +238,8 @@ bool tt_pool_wait(tt_pool *pool, int socket, double deadline, bool *readable, tt
     if (slot->build && tt_now() >= slot->deadline) lose_compiler(pool, slot, true);
   }
   return dispatch(pool, err);
+}
+
+bool tt_pool_step(tt_pool *pool, tt_error *err) {
+  return tt_keep_going(err) && tt_pool_wait(pool, -1, tt_now() + 0.2, NULL, err);
 }

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct tt_build {
   tt_key key;
   bool done, cached;
-  tt_frame output; /* when done: see tt_nvrtc_compile; "timed_out" marks a compile that was killed */
+  tt_frame output; /* when done: see tt_nvrtc_compile; "timed_out" is the limit that it ran into */
   /* The rest is the pool's. */
   json_t *request;
   uint32_t users, attempts;
@@ -29,13 +29,16 @@ typedef struct tt_build {
 
 typedef struct tt_pool tt_pool;
 
+/* From the flags --jobs, --compile-timeout and --cache-mb. */
+tt_pool_options tt_pool_options_from(const json_t *flags);
+
 tt_pool *tt_pool_new(const tt_pool_options *options, const char *arch, tt_error *err);
 void tt_pool_free(tt_pool *pool);
 uint32_t tt_pool_jobs(const tt_pool *pool);
 const tt_scanner *tt_pool_scanner(const tt_pool *pool);
 
-/* Hashes everything that the cubin depends on, without compiling. */
-bool tt_pool_key(tt_pool *pool, const json_t *source, tt_key *key, tt_error *err);
+/* Hashes everything that the cubin depends on, without compiling. `text` gets the part that its variants share. */
+bool tt_pool_key(tt_pool *pool, const json_t *source, tt_key *key, tt_key *text, tt_error *err);
 /* Done at once if it is cached; otherwise queued, in order, or first if `urgent`. */
 tt_build *tt_pool_request(tt_pool *pool, const json_t *source, const tt_key *key, bool urgent);
 void tt_pool_release(tt_pool *pool, tt_build *build);
@@ -43,5 +46,8 @@ void tt_pool_release(tt_pool *pool, tt_build *build);
 /* Keeps the compilers busy until a build ends, `socket` (unless it is -1) can be read, a signal comes or the deadline
  * passes. `readable` may be NULL. */
 bool tt_pool_wait(tt_pool *pool, int socket, double deadline, bool *readable, tt_error *err);
+
+/* The same with nothing else to wait for; it fails on Ctrl-C. */
+bool tt_pool_step(tt_pool *pool, tt_error *err);
 
 #endif

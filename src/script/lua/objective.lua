@@ -29,14 +29,16 @@ function objective.new(job, limits)
   local goal = given[1] or given.name
   if type(goal) ~= "function" then check_name(job, goal, "objective") end
   if type(limits) ~= "table" then fault.raise_at(job:line("limits"), "limits must give a table of name = bound") end
+  local listed = {}
   for name, bound in pairs(limits) do
+    listed[name] = tostring(bound)
     check_name(job, name, "limits")
     if type(bound) ~= "number" then
       fault.raise_at(job:line("limits"), "the limit on %s must be a number, not '%s'", name, tostring(bound))
     end
   end
   local maximize = given.maximize or given.maximize == nil and RATES[goal] or false
-  return { job = job, goal = goal, limits = limits, maximize = maximize,
+  return { job = job, goal = goal, limits = limits, limits_text = listed, maximize = maximize,
            name = type(goal) == "string" and goal or given.name or "objective",
            -- Only then does a slower candidate always lose, so that racing may stop timing it.
            follows_time = goal == "time_ms" and not maximize or RATES[goal] and maximize or false,

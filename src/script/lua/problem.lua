@@ -119,7 +119,7 @@ function problem:describe()
   return {
     buffers = list, timing = method, reference = spec.reference ~= nil, baselines = fault.keys(spec.baselines or {}),
     objective = { name = self.objective.name, maximize = self.objective.maximize },
-    follows_time = self.objective.follows_time, needs_energy = self.objective.needs_energy,
+    limits = self.objective.limits_text, follows_time = self.objective.follows_time, needs_energy = self.objective.needs_energy,
     configs = list_configs(self, self:value("configs", self.p, self.device) or {}, job:line("configs")),
     given = job.options.configs and list_configs(self, job.options.configs, fault.where()),
     flops = amount(self, "flops"), bytes = amount(self, "bytes"), where = job:line("params"),

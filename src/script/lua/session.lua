@@ -26,6 +26,8 @@ local function flags_of(options, owner)
       flags[flag] = timing.seconds(value, key)
     elseif key == "db" then
       flags.db = type(value) == "string" and value or fault.raise("db must be a path")
+    elseif key == "strategy" then
+      flags.strategy = type(value) == "string" and value or nil
     elseif key == "quiet" or key == "fresh" then
       flags[flag] = value and true or false
     end

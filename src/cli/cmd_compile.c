@@ -1,0 +1,55 @@
+/* tiletune compile: compiles a job's variants into the cache, and shows what they use. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "cli/job_flags.h"
+#include "cli/show.h"
+#include "tune/precompile.h"
+
+static const tt_flag own_flags[] = {
+    {"arch", TT_FLAG_TEXT, "ARCH", "the architecture, and the profile that `device` comes from (default sm_90a)"},
+    {"budget", TT_FLAG_COUNT, "N", "only this many random configurations of each problem"},
+    {"seed", TT_FLAG_INDEX, "N", "seeds that choice (default 0)"},
+    {NULL, 0, NULL, NULL}};
+
+static void print_report(const json_t *report) {
+  static const char *const columns[] = {"registers", "spill_bytes", "shared_bytes"};
+  const json_t *variants = json_object_get(report, "variants");
+  tt_grid grid = {0};
+  for (size_t i = 0; i < TT_COUNT(columns); i++) tt_grid_column(&grid, columns[i], TT_ALIGN_RIGHT);
+  tt_grid_column(&grid, "kernel", TT_ALIGN_LEFT);
+  tt_grid_column(&grid, "configuration", TT_ALIGN_LEFT);
+  for (size_t row = 0; row < json_array_size(variants); row++) {
+    const json_t *variant = json_array_get(variants, row), *kernels = json_object_get(variant, "kernels");
+    for (size_t i = 0; i < TT_COUNT(columns); i++) tt_grid_value(&grid, json_object_get(variant, columns[i]));
+    tt_grid_printf(&grid, "%s%s", json_string_value(json_array_get(kernels, json_array_size(kernels) - 1)),
+                   json_array_size(kernels) > 1 ? ", ..." : "");
+    tt_grid_subject(&grid, variant);
+  }
+  if (json_array_size(variants)) tt_show_grid(&grid, TT_GRID_TEXT);
+  tt_grid_free(&grid);
+  printf("%" PRId64 " compiled, %" PRId64 " cached, %" PRId64 " failed\n", tt_json_int(report, "compiled", 0),
+         tt_json_int(report, "cached", 0), tt_json_int(report, "failed", 0));
+  tt_show_troubles(report);
+}
+
+static bool run(const json_t *flags, const char *const *operands, uint32_t operand_count, tt_error *err) {
+  (void)operand_count;
+  tt_job *job = tt_cli_load_job(operands[0], flags, err);
+  json_t *report = job ? tt_precompile(job, flags, err) : NULL;
+  if (job) job->close(job);
+  if (!report) return false;
+  if (tt_json_flag(flags, "json"))
+    tt_cli_print_json(report);
+  else
+    print_report(report);
+  const json_t *failure = json_array_get(json_object_get(report, "failures"), 0);
+  const bool ok = !failure || json_array_size(json_object_get(report, "variants")) ||
+                  tt_fail(err, TT_FAILED, "no variant compiled: %s", tt_json_text(failure, "message", ""));
+  json_decref(report);
+  return ok;
+}
+
+const tt_command tt_command_compile = {"compile", "JOB", "compile a job's variants into the cache, with no GPU",
+                                       1,         1,     {own_flags, tt_problem_flags, tt_compile_flags},
+                                       run};
