@@ -5,7 +5,7 @@
 
 /* Prior weights, in a space of TYPICAL_PARAMS parameters. A parameter with an order is mostly a smooth trend, with some
  * roughness along it, something of its own at each value, and something shared by the powers of two. */
-static const float weight_choice = 0.5f, weight_trend = 0.8f, weight_rough = 0.08f, weight_own = 0.05f,
+static const float weight_choice = 0.5f, weight_trend = 0.8f, weight_rough = 0.08f, weight_own = 0.08f,
                    weight_power = 0.08f;
 enum { TYPICAL_PARAMS = 7, SQUARINGS = 5 };
 

@@ -5,8 +5,8 @@
 
 #include "search/group.h"
 
-/* How many constraint calls listing may take. A huge space gets few, so that its search starts at once. */
-static const double huge_cartesian = 1e8, calls_if_modest = 2e8, calls_if_huge = 2e6;
+/* About how many constraint calls are left for a group, however many the others took. */
+static const double fewest_calls = 1e5;
 static const double max_numbered = 9007199254740992.0;
 /* tt_space_where filters a space this small, and rebuilds a larger one. */
 static const double max_filtered = 1e5;
@@ -96,6 +96,12 @@ static uint64_t linked(uint64_t mask, const tt_constraint *constraints, uint32_t
   return mask;
 }
 
+/* How many constraint calls listing may take. A huge space gets few, so that its search starts at once. */
+static double calls_allowed(double cartesian) {
+  if (cartesian <= 1e8) return 2e8;
+  return cartesian <= 1e11 ? 2e7 : 2e6;
+}
+
 /* TT_NOT_FOUND if the space is empty. */
 static bool build_groups(tt_space *space, const tt_constraint *constraints, uint32_t count, tt_error *err) {
   for (const tt_constraint *constant = constraints; count && constant < constraints + count; constant++) {
@@ -105,13 +111,13 @@ static bool build_groups(tt_space *space, const tt_constraint *constraints, uint
       return tt_fail(err, TT_NOT_FOUND, "%s: the space is empty: this constraint rejects every configuration",
                      constant->label);
   }
-  double calls = tt_space_cartesian(space) <= huge_cartesian ? calls_if_modest : calls_if_huge;
+  double calls = calls_allowed(tt_space_cartesian(space));
   for (uint64_t rest = all_params(space); rest;) {
     const uint64_t mask = linked(rest & -rest, constraints, count);
     tt_group *group = &space->groups[space->group_count++];
     tt_group_init(group, mask, space->value_counts, constraints, count);
     if (!tt_group_build(group, calls, err)) return false;
-    calls = TT_MAX(calls - (double)group->calls, calls_if_huge / 20);
+    calls = TT_MAX(calls - (double)group->calls, fewest_calls);
     rest &= ~mask;
   }
   return true;

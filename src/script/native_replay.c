@@ -159,9 +159,7 @@ static void make_timings(recording *self) {
 static int run(lua_State *L) {
   tt_error err;
   recording *self = luaL_checkudata(L, 1, type_name);
-  const tt_search_options options = {.seed = (uint64_t)lua_tointeger(L, 4),
-                                     .budget = (uint64_t)lua_tointeger(L, 5),
-                                     .patience = (uint64_t)lua_tointeger(L, 6)};
+  const tt_search_options options = tt_script_search_options(L, 4);
   const tt_replay_pace pace = {(uint32_t)TT_MIN(lua_tointeger(L, 7), UINT32_MAX), lua_toboolean(L, 8), options.seed};
   tt_search *search = tt_script_search(L, 3, 2, &options, &err);
   if (!search) return tt_script_raise(L, &err);

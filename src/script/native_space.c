@@ -275,6 +275,32 @@ static int neighbors(lua_State *L) {
   return 1;
 }
 
+/* Runs the search, with the function at index 2 as its objective. */
+static bool search_function(lua_State *L, tt_search *search, const tt_space *space, tt_error *err) {
+  tt_point point;
+  tt_ask answer = TT_ASK_POINT;
+  while ((answer = tt_search_ask(search, &point, err)) == TT_ASK_POINT) {
+    lua_pushvalue(L, 2);
+    tt_script_push_config(L, space, &point);
+    if (!tt_script_call(L, 1, 1, err)) return false;
+    const tt_outcome outcome = {lua_isnumber(L, -1) ? TT_STATUS_OK : TT_STATUS_SKIPPED, lua_tonumber(L, -1), NULL};
+    lua_pop(L, 1);
+    tt_search_tell(search, &point, &outcome);
+  }
+  return answer != TT_ASK_ERROR;
+}
+
+/* minimize(space, objective, strategy, seed, budget, patience) */
+static int minimize(lua_State *L) {
+  tt_error err;
+  const tt_space *space = check_space(L);
+  const tt_search_options options = tt_script_search_options(L, 4);
+  tt_search *search = tt_script_search(L, 3, 1, &options, &err);
+  const bool ok = search && search_function(L, search, space, &err);
+  tt_search_free(search);
+  return ok ? 0 : tt_script_raise(L, &err);
+}
+
 /* below(generator, bound) -> an integer in [0, bound), or with no bound a float in [0, 1) */
 static int below(lua_State *L) {
   tt_pcg *rng = lua_touserdata(L, 1);
@@ -294,9 +320,16 @@ static int generator(lua_State *L) {
 }
 
 int tt_open_native_space(lua_State *L) {
-  static const luaL_Reg functions[] = {{"new", new_space}, {"where", where}, {"describe", describe},
-                                       {"at", at},         {"find", find},   {"neighbors", neighbors},
-                                       {"sample", sample}, {"below", below}, {"generator", generator},
+  static const luaL_Reg functions[] = {{"new", new_space},
+                                       {"where", where},
+                                       {"describe", describe},
+                                       {"at", at},
+                                       {"find", find},
+                                       {"neighbors", neighbors},
+                                       {"sample", sample},
+                                       {"below", below},
+                                       {"generator", generator},
+                                       {"minimize", minimize},
                                        {NULL, NULL}};
   luaL_newlib(L, functions);
   luaL_newmetatable(L, type_name);

@@ -108,3 +108,9 @@ tt_search *tt_script_search(lua_State *L, int strategy, int space, const tt_sear
   if (type == LUA_TSTRING && !tt_script_invoke(L, "tiletune.strategy", "load", 1, 1, err)) return NULL;
   return start_script(L, space, options, err);
 }
+
+tt_search_options tt_script_search_options(lua_State *L, int first) {
+  return (tt_search_options){.seed = (uint64_t)lua_tointeger(L, first),
+                             .budget = (uint64_t)lua_tointeger(L, first + 1),
+                             .patience = (uint64_t)lua_tointeger(L, first + 2)};
+}

@@ -98,6 +98,12 @@ static const char *const scripts[] = {
     "local function stuck(s) while true do s:measure{s.space[1]} end end\n"
     "assert(replay('r.csv', {strategy=stuck}).mean_tried == 1)\n"
     "assert(replay('r.csv', {strategy=function() end}).mean_fraction == 0)",
+    /* A Lua function can stand in for the GPU. */
+    "local s = space{params={a={1,2,3,4,5,6,7,8}, b={1,2,3,4,5,6,7,8}, m={'x','y','z'}}}\n"
+    "local function cost(c) if c.m ~= 'z' then return (c.a - 3)^2 + (c.b - 6)^2 - #c.m:match('y?') end end\n"
+    "local best, score, tried = s:minimize(cost, {budget=60})\n"
+    "assert(best.a == 3 and best.b == 6 and best.m == 'y' and score == -1 and tried == 60)\n"
+    "assert(s:minimize(function() return 0/0 end) == nil and not pcall(s.minimize, s, tostring))",
     /* The generator follows the seed. */
     "local draws = {}\n"
     "local function note(s) draws[#draws + 1] = s.rng:random(1 << 40) + s.rng:random() + s.rng:random(-3, -3) end\n"

@@ -82,9 +82,9 @@ START_TEST(bad_input_is_refused) {
   const char *cases[][2] = {{"none.csv", "none.csv"},
                             {"dead.csv", "no configuration in it passed"},
                             {"r.csv --strategy genetc", "did you mean 'genetic'?"},
-                            {"r.csv --strategy none.lua", "cannot open none.lua"},
+                            {"r.csv --strategy none.lua", "none.lua"},
                             {"r.csv --strategy table.lua", "table.lua: a strategy file must return function(s)"},
-                            {"r.csv --strategy typo.lua", "typo.lua:2: "},
+                            {"r.csv --strategy typo.lua", "typo.lua:2: undefined global 'prnit'"},
                             {"r.csv --job x", "is not a store"},
                             {"r.csv --batch 2 --pending 2", "not both"}};
   for (size_t i = 0; i < TT_COUNT(cases); i++) {

@@ -264,6 +264,29 @@ function methods:where(filter)
   return part
 end
 
+---Searches for the lowest value of a Lua function, with no GPU.
+---@param objective function of a configuration; nil, NaN and infinities are failures
+---@param options table? strategy, seed, budget and patience
+---@return table? config, number? score, integer tried
+function methods:minimize(objective, options)
+  state_of(self)
+  options = options or {}
+  fault.check_keys(options, fault.set("strategy seed budget patience"), "minimize")
+  if type(objective) ~= "function" then fault.raise("minimize wants a function, not %s", type(objective)) end
+  local where, best, lowest, tried = fault.where(), nil, nil, 0
+  local function measure(config)
+    local score = objective(config)
+    tried = tried + 1
+    if score and type(score) ~= "number" then fault.raise_at(where, "a score is a number, not a %s", type(score)) end
+    if not score or score - score ~= 0 then return nil end
+    if not best or score < lowest then best, lowest = config, score end
+    return score
+  end
+  local function count(name, min) return options[name] and fault.integer(options[name], name, min) or 0 end
+  native.minimize(self, measure, options.strategy, count("seed", 0), count("budget", 1), count("patience", 1))
+  return best, lowest, tried
+end
+
 ---@param self userdata
 ---@param key any
 ---@return any
@@ -283,5 +306,7 @@ function native.metatable.__len(self)
   if not fields.enumerated then fault.raise("this space is sampled, not listed; use its size and sample") end
   return fields.size
 end
+
+fault.public(methods)
 
 return space

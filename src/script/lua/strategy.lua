@@ -1,6 +1,7 @@
 -- Runs a user's function(s) as a coroutine that yields the configurations it wants measured.
 local fault = require "tiletune.fault"
 local rng = require "tiletune.rng"
+local scope = require "tiletune.scope"
 local space = require "tiletune.space"
 
 -- A strategy that makes this many calls in a row for nothing new has run out.
@@ -12,13 +13,7 @@ local strategy = {}
 ---@param path string
 ---@return function
 function strategy.load(path)
-  local env = setmetatable({}, { __index = function(_, name)
-    if _G[name] == nil then fault.raise("'%s' is not defined%s", tostring(name), fault.suggest(name, _G)) end
-    return _G[name]
-  end })
-  local chunk, problem = loadfile(path, "t", env)
-  if not chunk then error(problem, 0) end
-  local fn = chunk()
+  local fn = scope.run(scope.new(), path)
   if type(fn) ~= "function" then fault.raise_at(path, "a strategy file must return function(s), not %s", type(fn)) end
   return fn
 end
