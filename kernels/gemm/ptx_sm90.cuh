@@ -1,0 +1,159 @@
+// The PTX of the Hopper family: mbarriers, clusters, TMA and wgmma. Shared memory goes by its 32-bit address.
+#pragma once
+
+#include "ptx.cuh"
+
+struct alignas(64) TensorMap {
+  u64 opaque[16];
+};
+
+INLINE bool elect_one() {
+  u32 elected;
+  asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p; }" : "=r"(elected));
+  return elected;
+}
+
+template <int COUNT> INLINE void lower_registers() { asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(COUNT)); }
+template <int COUNT> INLINE void raise_registers() { asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(COUNT)); }
+
+INLINE void sync_threads(int id, int threads) { asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory"); }
+
+// cluster_arrive publishes this thread's writes; the relaxed form only counts it in.
+INLINE void cluster_arrive() { asm volatile("barrier.cluster.arrive.aligned;" ::: "memory"); }
+INLINE void cluster_arrive_relaxed() { asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory"); }
+INLINE void cluster_wait() { asm volatile("barrier.cluster.wait.aligned;" ::: "memory"); }
+
+// The same place in the shared memory of another block of the cluster.
+INLINE u32 in_block(u32 address, u32 rank) {
+  u32 remote;
+  asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(address), "r"(rank));
+  return remote;
+}
+
+INLINE float4 load_remote(u32 address) {
+  float4 v;
+  asm volatile("ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [%4];"
+               : "=f"(v.x), "=f"(v.y), "=f"(v.z), "=f"(v.w)
+               : "r"(address)
+               : "memory");
+  return v;
+}
+
+INLINE void barrier_init(u32 barrier, u32 arrivals) {
+  asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
+}
+
+INLINE void publish_barriers() { asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory"); }
+
+// Orders ordinary writes to shared memory before what TMA and wgmma do there.
+INLINE void fence_async() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+INLINE void barrier_expect(u32 barrier, u32 bytes) {
+  asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes) : "memory");
+}
+
+INLINE void barrier_arrive_remote(u32 barrier) {
+  asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(barrier) : "memory");
+}
+
+// Waits until the phase of this parity is complete. On a new barrier, parity 1 counts as complete.
+INLINE void barrier_wait(u32 barrier, u32 parity) {
+  asm volatile("{ .reg .pred done; AGAIN: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra AGAIN; }"
+               :
+               : "r"(barrier), "r"(parity)
+               : "memory");
+}
+
+INLINE void prefetch_map(const TensorMap *map) { asm volatile("prefetch.tensormap [%0];" ::"l"(map) : "memory"); }
+
+// Loads the box at (x, y). A multicast lands in every block that the mask names, and signals each one's barrier.
+template <bool MULTICAST>
+INLINE void load_box(u32 to, const TensorMap *map, int x, int y, u32 barrier, u16 mask, u64 policy) {
+  if constexpr (MULTICAST)
+    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+                 ".L2::cache_hint [%0], [%1, {%2, %3}], [%4], %5, %6;" ::"r"(to),
+                 "l"(map), "r"(x), "r"(y), "r"(barrier), "h"(mask), "l"(policy)
+                 : "memory");
+  else
+    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 ".L2::cache_hint [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(to),
+                 "l"(map), "r"(x), "r"(y), "r"(barrier), "l"(policy)
+                 : "memory");
+}
+
+// Stores two 8x8 matrices, or four; lane 8i + j points at row j of matrix i.
+INLINE void store_matrices(u32 row, u32 a, u32 b) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x2.shared.b16 [%0], {%1, %2};" ::"r"(row), "r"(a), "r"(b) : "memory");
+}
+
+INLINE void store_matrices(u32 row, u32 a, u32 b, u32 c, u32 d) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row), "r"(a), "r"(b), "r"(c),
+               "r"(d)
+               : "memory");
+}
+
+INLINE void wgmma_begin() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+INLINE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+template <int PENDING> INLINE void wgmma_wait() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
+}
+
+// Keeps the compiler from moving a use of a sum across a wait.
+INLINE void pin(float &sum) { asm volatile("" : "+f"(sum)::"memory"); }
+
+// An asm statement cannot loop over operands, so each width adds eight to the lists of the one before.
+#define SUMS_16 "%3, %4, %5, %6, %7, %8, %9, %10"
+#define SUMS_32 SUMS_16 ", %11, %12, %13, %14, %15, %16, %17, %18"
+#define SUMS_48 SUMS_32 ", %19, %20, %21, %22, %23, %24, %25, %26"
+#define SUMS_64 SUMS_48 ", %27, %28, %29, %30, %31, %32, %33, %34"
+#define SUMS_80 SUMS_64 ", %35, %36, %37, %38, %39, %40, %41, %42"
+#define SUMS_96 SUMS_80 ", %43, %44, %45, %46, %47, %48, %49, %50"
+#define SUMS_112 SUMS_96 ", %51, %52, %53, %54, %55, %56, %57, %58"
+#define SUMS_128 SUMS_112 ", %59, %60, %61, %62, %63, %64, %65, %66"
+#define SUMS_144 SUMS_128 ", %67, %68, %69, %70, %71, %72, %73, %74"
+#define SUMS_160 SUMS_144 ", %75, %76, %77, %78, %79, %80, %81, %82"
+#define SUMS_176 SUMS_160 ", %83, %84, %85, %86, %87, %88, %89, %90"
+#define SUMS_192 SUMS_176 ", %91, %92, %93, %94, %95, %96, %97, %98"
+#define SUMS_208 SUMS_192 ", %99, %100, %101, %102, %103, %104, %105, %106"
+#define SUMS_224 SUMS_208 ", %107, %108, %109, %110, %111, %112, %113, %114"
+#define SUMS_240 SUMS_224 ", %115, %116, %117, %118, %119, %120, %121, %122"
+#define SUMS_256 SUMS_240 ", %123, %124, %125, %126, %127, %128, %129, %130"
+#define BIND4(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
+#define BIND(i) BIND4(i), BIND4(i + 4)
+#define BIND_16 BIND(0)
+#define BIND_32 BIND_16, BIND(8)
+#define BIND_48 BIND_32, BIND(16)
+#define BIND_64 BIND_48, BIND(24)
+#define BIND_80 BIND_64, BIND(32)
+#define BIND_96 BIND_80, BIND(40)
+#define BIND_112 BIND_96, BIND(48)
+#define BIND_128 BIND_112, BIND(56)
+#define BIND_144 BIND_128, BIND(64)
+#define BIND_160 BIND_144, BIND(72)
+#define BIND_176 BIND_160, BIND(80)
+#define BIND_192 BIND_176, BIND(88)
+#define BIND_208 BIND_192, BIND(96)
+#define BIND_224 BIND_208, BIND(104)
+#define BIND_240 BIND_224, BIND(112)
+#define BIND_256 BIND_240, BIND(120)
+#define JOIN_(a, b) a##b
+#define JOIN(a, b) JOIN_(a, b)
+#define TEXT_(x) #x
+#define TEXT(x) TEXT_(x)
+
+#if TRANS_B
+#define B_IS_N_MAJOR "0"
+#else
+#define B_IS_N_MAJOR "1"
+#endif
+
+// d (64 x TILE_N) = a (64x16) times b (16 x TILE_N), plus d if `add`. The inputs are bound as in-outs so that their
+// numbers come first, whatever the width.
+INLINE void wgmma(float (&d)[TILE_N / 2], u64 a, u64 b, u32 add) {
+  // clang-format off
+  asm volatile("{ .reg .pred add; setp.ne.u32 add, %2, 0;"
+               " wgmma.mma_async.sync.aligned.m64n" TEXT(TILE_N) "k16.f32." PTX_TYPE "." PTX_TYPE
+               " {" JOIN(SUMS_, TILE_N) "}, %0, %1, add, 1, 1, 0, " B_IS_N_MAJOR "; }"
+               : "+l"(a), "+l"(b), "+r"(add), JOIN(BIND_, TILE_N));
+  // clang-format on
+}

@@ -1,0 +1,330 @@
+// The Hopper GEMM: one thread feeds a ring of stages by TMA, and warpgroups multiply them with wgmma.
+//
+// TILE_M, TILE_N  a block's tile of C
+// TRANS_B         B is stored N x K. Otherwise a stage holds it in slabs of SLAB columns, 32 or 64
+// ALIGNED_C       see store.cuh
+// SPLIT           how pieces of K are summed: 0 there are none, 1 by reduce.cu, 2 in the cluster's shared memory
+// SKEWED_A        A's rows are not aligned; see Maps
+// RESIDENT        how many blocks must fit on an SM
+#include "ptx_sm90.cuh"
+#include "store.cuh"
+
+constexpr int TILE_K = 64, ROW_BYTES = TILE_K * 2;
+constexpr int GROUPS = TILE_M == 256 ? 2 : TILE_M / 64; // consumer warpgroups
+constexpr int GROUP_ROWS = TILE_M / GROUPS, BLOCKS = GROUP_ROWS / 64;
+constexpr int WARPS = 4 * GROUPS, SUMS = BLOCKS * TILE_N / 2;
+constexpr bool IN_MEMORY = SPLIT == 1, IN_CLUSTER = SPLIT == 2;
+
+// Wide tiles take registers from the producer, which must then be a whole warpgroup.
+constexpr bool BORROW = GROUPS > 1 && SUMS > 64;
+constexpr int THREADS = 32 * WARPS + (BORROW ? 128 : 32);
+constexpr int PRODUCER_REGISTERS = GROUPS == 3 ? 32 : 40, CONSUMER_REGISTERS = GROUPS == 3 ? 160 : 232;
+
+// A finished tile is rounded, kept, and written a strip at a time while the next one is multiplied, if it fits.
+constexpr int STRIPS = 2 * BLOCKS, STRIP_WORDS = TILE_N / 8;
+constexpr bool DEFER = SUMS + (STRIPS - 1) * STRIP_WORDS + 56 <= CONSUMER_REGISTERS;
+
+// Shared memory: barriers, a strip for each warp, stages. scripts/gemm/wgmma.lua does the same sums.
+constexpr int MAX_STAGES = 12, SLABS = (TILE_N + SLAB - 1) / SLAB, SLAB_BYTES = SLAB * ROW_BYTES;
+constexpr int A_BYTES = TILE_M * ROW_BYTES, STAGE_BYTES = A_BYTES + (TRANS_B ? TILE_N * ROW_BYTES : SLABS * SLAB_BYTES);
+constexpr int FULL_AT = 0, EMPTY_AT = 8 * MAX_STAGES, STRIPS_AT = 256;
+constexpr int STAGES_AT = (STRIPS_AT + (IN_CLUSTER ? 0 : WARPS * Strip<TILE_N>::BYTES) + 1023) / 1024 * 1024;
+constexpr int SUMS_LD = TILE_N + 8; // of the tile that a cluster sums, which overwrites the stages
+
+enum { CONSUMERS_BARRIER = 1, GROUP_BARRIER };
+
+struct Pipeline {
+  int stages;
+  int a_sharers; // the ranks that share A with rank 0, as bits
+  int stream_a, stream_b;
+  int zigzag; // every other tile goes down K, and so starts on what L2 saw last
+  int skew;   // A's leading dimension, modulo 8
+};
+
+// TMA needs aligned rows. Rows of A that are a period apart are misaligned alike, so with SKEWED_A each such class has
+// a map that starts up to 7 elements early. A tile holds one class, and reads B from as many rows before row 0.
+struct Maps {
+  const TensorMap *b, *a[SKEWED_A ? 8 : 1];
+
+  INLINE const TensorMap *a_of(int row_class) const {
+    const TensorMap *map = a[0];
+#pragma unroll
+    for (int i = 1; i < (SKEWED_A ? 8 : 1); i++) map = row_class == i ? a[i] : map;
+    return map;
+  }
+};
+
+// A place in the ring of stages.
+struct Cursor {
+  u32 stage = 0, parity = 0;
+
+  INLINE void advance(u32 stages) {
+    if (++stage == stages) stage = 0, parity ^= 1;
+  }
+  INLINE u32 full() const { return shared_address(shared) + FULL_AT + 8 * stage; }
+  INLINE u32 empty() const { return shared_address(shared) + EMPTY_AT + 8 * stage; }
+  INLINE u32 offset() const { return STAGES_AT + stage * STAGE_BYTES; }
+};
+
+// This block's team. A cluster is one team along x, times the pieces of K that it sums along y.
+struct Team {
+  int size, rank, first_rank; // first_rank is in the cluster
+  int first_unit, unit_step;  // a cluster that sums has just one unit for each team
+
+  INLINE explicit Team(const Schedule &s) {
+    const int log_size = s.log_team_m + s.log_team_n;
+    size = 1 << log_size, rank = blockIdx.x & (size - 1), first_rank = IN_CLUSTER ? blockIdx.y << log_size : 0;
+    first_unit = (blockIdx.x >> log_size) + (IN_CLUSTER ? blockIdx.y * s.tail.value : 0);
+    unit_step = gridDim.x >> log_size;
+  }
+};
+
+INLINE int class_of(const Schedule &s, const Work &work) { return SKEWED_A ? work.row & ((1 << s.log_period) - 1) : 0; }
+
+template <bool MULTICAST>
+INLINE void load_b(u32 to, const TensorMap *map, int k, int col, int share, u32 barrier, u16 mask, u64 policy) {
+  if constexpr (TRANS_B) {
+    load_box<MULTICAST>(to + share * ROW_BYTES, map, k, col + share, barrier, mask, policy);
+  } else {
+#pragma unroll
+    for (int i = 0; i < SLABS; i++)
+      load_box<MULTICAST>(to + i * SLAB_BYTES + share * SLAB * 2, map, col + i * SLAB, k + share, barrier, mask, policy);
+  }
+}
+
+// Each block loads its share of the A and B that it has in common with others, and sends it to them all.
+INLINE void produce(const Schedule &s, const Pipeline &p, const Maps &maps, const Team &team, Work work) {
+  const int team_m = 1 << s.log_team_m, rank_m = team.rank & (team_m - 1), rank_n = team.rank >> s.log_team_m;
+  const u16 a_mask = p.a_sharers << (team.first_rank + rank_m);
+  const u16 b_mask = ((1 << team_m) - 1) << (team.first_rank + team.rank - rank_m);
+  const int a_share = rank_n * TILE_M >> s.log_team_n, b_share = rank_m * (TRANS_B ? TILE_N : TILE_K) >> s.log_team_m;
+  const u64 a_policy = l2_policy(p.stream_a), b_policy = l2_policy(p.stream_b);
+  Cursor at;
+  wait_for_previous_kernel();
+  for (int unit = team.first_unit, down = 0;; down ^= p.zigzag, work = locate(s, unit, team.rank)) {
+    const TensorMap *a = maps.a_of(class_of(s, work));
+    const int early = class_of(s, work) * p.skew & 7, a_row = (work.row >> s.log_period) + a_share;
+    int k = (work.k_begin + (down ? work.k_count - 1 : 0)) * TILE_K, left = work.k_count;
+#pragma unroll 1
+    do {
+      const u32 a_to = shared_address(shared) + at.offset(), b_to = a_to + A_BYTES;
+      barrier_wait(at.empty(), at.parity ^ 1);
+      barrier_expect(at.full(), STAGE_BYTES);
+      if (s.log_team_n)
+        load_box<true>(a_to + a_share * ROW_BYTES, a, k, a_row, at.full(), a_mask, a_policy);
+      else
+        load_box<false>(a_to, a, k, a_row, at.full(), 0, a_policy);
+      if (s.log_team_m)
+        load_b<true>(b_to, maps.b, k - early, work.col, b_share, at.full(), b_mask, b_policy);
+      else
+        load_b<false>(b_to, maps.b, k - early, work.col, 0, at.full(), 0, b_policy);
+      k += down ? -TILE_K : TILE_K, at.advance(p.stages);
+    } while (--left);
+    if (IN_CLUSTER || (unit += team.unit_step) >= s.units) break;
+  }
+  // The team's consumers signal this block's barriers, so it must outlive their last signals.
+  if (team.size > 1) {
+#pragma unroll 1
+    for (int i = 0; i < p.stages; i++, at.advance(p.stages)) barrier_wait(at.empty(), at.parity ^ 1);
+  }
+}
+
+// Describes an operand in swizzled rows of `row_bytes`. `slab_bytes` apart lie the slabs of an N-major one.
+INLINE u64 describe(u32 address, u32 row_bytes, u32 slab_bytes) {
+  const u32 low = (address & 0x3ffff) >> 4 | slab_bytes >> 4 << 16;
+  const u32 high = 8 * row_bytes >> 4 | (row_bytes == 128 ? 1u : 2u) << 30;
+  return u64(high) << 32 | low;
+}
+
+using Sums = float[BLOCKS][TILE_N / 2];
+
+INLINE void multiply_stage(Sums &sums, const Cursor &at, int group, bool add) {
+  const u32 stage = shared_address(shared) + at.offset();
+  const u64 a = describe(stage + group * GROUP_ROWS * ROW_BYTES, ROW_BYTES, 16);
+  const u64 b = TRANS_B ? describe(stage + A_BYTES, ROW_BYTES, 16) : describe(stage + A_BYTES, SLAB * 2, SLAB_BYTES);
+  wgmma_begin();
+#pragma unroll
+  for (int k = 0; k < TILE_K; k += 16) {
+#pragma unroll
+    for (int i = 0; i < BLOCKS; i++)
+      wgmma(sums[i], a + (i * 64 * ROW_BYTES + k * 2) / 16, b + (TRANS_B ? k : k * SLAB) * 2 / 16, add || k);
+  }
+  wgmma_commit();
+}
+
+// What a skewed map reads early is the end of the row before. It meets zeros in B, but it might be infinite.
+INLINE void clear_early_elements(const Cursor &at, int group, int early) {
+  const int row = threadIdx.x % 128;
+  if (row < GROUP_ROWS) {
+    u16 *first = reinterpret_cast<u16 *>(shared + at.offset() + (group * GROUP_ROWS + row) * ROW_BYTES + row % 8 * 16);
+#pragma unroll
+    for (int i = 0; i < 7; i++)
+      if (i < early) first[i] = 0;
+  }
+  fence_async();
+  sync_threads(GROUP_BARRIER + group, 128);
+}
+
+// A warp's finished rows on their way to C: one strip waits in shared memory, and the rest in registers.
+struct Outbox {
+  Strip<TILE_N> strip;
+  u32 held[STRIPS - 1][STRIP_WORDS];
+  Window to;
+  int left = 0;
+
+  INLINE void stage(const u32 (&words)[STRIP_WORDS], int lane) const {
+    const u32 row = shared_address(strip.bytes) + lane % 8 * strip.PITCH + lane / 8 * 16;
+#pragma unroll
+    for (int j = 0; j + 4 <= STRIP_WORDS; j += 4)
+      store_matrices(row + 16 * j, words[j], words[j + 1], words[j + 2], words[j + 3]);
+    if constexpr (STRIP_WORDS % 4)
+      store_matrices(row + 16 * (STRIP_WORDS - 2), words[STRIP_WORDS - 2], words[STRIP_WORDS - 1]);
+    __syncwarp();
+  }
+
+  INLINE void fill(const Sums &sums, const Window &window, int lane) {
+    u32 first[STRIP_WORDS];
+#pragma unroll
+    for (int i = 0; i < STRIPS; i++) {
+      const float *from = sums[i / 2] + i % 2 * 2;
+#pragma unroll
+      for (int j = 0; j < STRIP_WORDS; j++) (i ? held[i - 1] : first)[j] = pack(from[4 * j], from[4 * j + 1]);
+      if (i == 0) stage(first, lane);
+    }
+    to = window, left = STRIPS;
+  }
+
+  INLINE void send_one(int lane, u64 policy) {
+    const int index = STRIPS - left--;
+    strip.write(to.from(index / 2 * 64 + index % 2 * 8, 0), lane, policy);
+    __syncwarp();
+#pragma unroll
+    for (int i = 0; i < STRIPS - 1; i++)
+      if (i == index) stage(held[i], lane);
+  }
+};
+
+// Every block leaves its sums in its own shared memory, then adds up and writes its share of the rows.
+INLINE void sum_in_cluster(const Schedule &s, const Team &team, const Window &to, const Sums &sums, int row, int lane) {
+  float *tile = reinterpret_cast<float *>(shared + STAGES_AT);
+  sync_threads(CONSUMERS_BARRIER, 32 * WARPS);
+#pragma unroll
+  for (int i = 0; i < BLOCKS; i++)
+    store_sums(tile + (row + 64 * i) * SUMS_LD, SUMS_LD, to.rows - row - 64 * i, sums[i], lane);
+  cluster_arrive();
+  cluster_wait();
+  constexpr u32 ACROSS = TILE_N / 4, MAX_PIECES = 8;
+  const int items = min(to.rows, TILE_M) * int(ACROSS), pieces = s.split.value;
+#pragma unroll 2
+  for (int item = blockIdx.y * 32 * WARPS + threadIdx.x; item < items; item += pieces * 32 * WARPS) {
+    const int r = item / ACROSS, c = item % ACROSS * 4;
+    float4 parts[MAX_PIECES] = {}, total = {};
+#pragma unroll
+    for (int i = 0; i < MAX_PIECES; i++)
+      if (i < pieces) parts[i] = load_remote(in_block(shared_address(tile + r * SUMS_LD + c), i * team.size + team.rank));
+#pragma unroll
+    for (const float4 &part : parts) total = {total.x + part.x, total.y + part.y, total.z + part.z, total.w + part.w};
+    store_four(to.from(r, c), total);
+  }
+  cluster_arrive_relaxed();
+  cluster_wait();
+}
+
+INLINE void consume(const Schedule &s, const Pipeline &p, const Team &team, Work work, int warp, int lane) {
+  const int group = warp / 4, row = group * GROUP_ROWS + warp % 4 * 16;
+  // Lane i tells block i of the team when this warp is done with a stage.
+  const u32 empties = in_block(Cursor().empty(), team.first_rank + (lane & (team.size - 1)));
+  const auto release = [&](u32 stage) {
+    if (lane < team.size) barrier_arrive_remote(empties + 8 * stage);
+  };
+  Outbox outbox;
+  outbox.strip.bytes = shared + STRIPS_AT + warp * Strip<TILE_N>::BYTES;
+  Sums sums;
+  Cursor at;
+  for (int unit = team.first_unit, down = 0; unit < s.units; unit += team.unit_step, down ^= p.zigzag) {
+    const int early = class_of(s, work) * p.skew & 7;
+    const int step_at_zero = early && work.k_begin == 0 ? (down ? work.k_count - 1 : 0) : -1;
+    if constexpr (!DEFER) {
+      // Ends the life of the last tile's sums, which leaves their registers to the outbox.
+#pragma unroll
+      for (int i = 0; i < SUMS; i++) sums[i / (TILE_N / 2)][i % (TILE_N / 2)] = 0;
+    }
+    u32 last_stage = 0;
+#pragma unroll 1
+    for (int step = 0; step < work.k_count; step++, last_stage = at.stage, at.advance(p.stages)) {
+      barrier_wait(at.full(), at.parity);
+      if (SKEWED_A && step == step_at_zero) clear_early_elements(at, group, early);
+      multiply_stage(sums, at, group, step > 0);
+      wgmma_wait<1>();
+      if (step > 0) release(last_stage);
+      if (DEFER && !IN_CLUSTER && outbox.left) outbox.send_one(lane, l2_policy(s.stream_c));
+    }
+    // Worked out while the last products are still running.
+    const Window window = window_of(s, work);
+    work = locate(s, unit + team.unit_step, team.rank);
+    wgmma_wait<0>();
+#pragma unroll
+    for (int i = 0; i < SUMS; i++) pin(sums[i / (TILE_N / 2)][i % (TILE_N / 2)]);
+    release(last_stage);
+
+    if constexpr (IN_CLUSTER) {
+      sum_in_cluster(s, team, window, sums, row, lane);
+      return;
+    } else if (IN_MEMORY && unit >= s.whole) {
+#pragma unroll
+      for (int i = 0; i < BLOCKS; i++)
+        store_sums(partial_tile(s, unit, team.rank) + (row + 64 * i) * TILE_N, TILE_N, window.rows - row - 64 * i,
+                   sums[i], lane);
+    } else {
+      // Only as many strips may wait as the next unit has steps.
+      const int may_wait = DEFER && unit + team.unit_step < s.units ? work.k_count : 0;
+      outbox.fill(sums, window.from(row, 0), lane);
+#pragma unroll 1
+      while (outbox.left > may_wait) outbox.send_one(lane, l2_policy(s.stream_c));
+    }
+  }
+}
+
+#define MAP const __grid_constant__ TensorMap
+
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
+#if SKEWED_A
+    gemm_wgmma(const Schedule s, const Pipeline p, MAP b, MAP a0, MAP a1, MAP a2, MAP a3, MAP a4, MAP a5, MAP a6,
+               MAP a7) {
+  const Maps maps = {&b, {&a0, &a1, &a2, &a3, &a4, &a5, &a6, &a7}};
+#else
+    gemm_wgmma(const Schedule s, const Pipeline p, MAP b, MAP a) {
+  const Maps maps = {&b, {&a}};
+#endif
+  // The shuffle shows the compiler that a warp agrees on this, so descriptors stay in uniform registers.
+  const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0), lane = threadIdx.x % 32;
+  if (warp == WARPS && elect_one()) prefetch_map(maps.a[0]), prefetch_map(maps.b);
+  const Team team(s);
+  if (warp == 0 && elect_one()) {
+#pragma unroll
+    for (Cursor at; at.stage < MAX_STAGES; at.stage++)
+      barrier_init(at.full(), 1), barrier_init(at.empty(), WARPS * team.size);
+    publish_barriers();
+  }
+  __syncwarp();
+  if (IN_MEMORY) let_next_kernel_start();
+  if (team.size > 1) cluster_arrive_relaxed();
+  const Work work = locate(s, team.first_unit, team.rank);
+  if (team.size > 1)
+    cluster_wait();
+  else
+    __syncthreads();
+
+  if (warp >= WARPS) {
+    if constexpr (BORROW) lower_registers<PRODUCER_REGISTERS>();
+    if (warp == WARPS && elect_one()) produce(s, p, maps, team, work);
+    if constexpr (IN_CLUSTER) {
+      __syncwarp();
+      cluster_arrive_relaxed(), cluster_wait();
+      cluster_arrive_relaxed(), cluster_wait();
+    }
+  } else {
+    if constexpr (BORROW) raise_registers<CONSUMER_REGISTERS>();
+    consume(s, p, team, work, warp, lane);
+  }
+}

@@ -1,0 +1,97 @@
+// kernels/gemm/ptx_sm90.cuh for the fake GPU, from the PTX manual's layouts. It has no clusters; all work is done at once.
+#pragma once
+#include "ptx.cuh"
+
+// As the fake driver encodes it.
+struct alignas(64) TensorMap {
+  u64 base, dims[2], stride, box[2], swizzle, unused[9];
+};
+
+struct Barrier {
+  unsigned char arrivals, pending, parity;
+  int bytes;
+};
+
+inline void yield() { __syncwarp(1u << __fake_gpu.lane); }
+inline bool elect_one() { return __fake_gpu.lane == 0; }
+template <int COUNT> void lower_registers() {}
+template <int COUNT> void raise_registers() {}
+
+inline void sync_threads(int id, int threads) {
+  static int arrived[16], round[16];
+  const int mine = round[id];
+  if (++arrived[id] == threads) arrived[id] = 0, round[id]++;
+  while (round[id] == mine) yield();
+}
+
+inline void cluster_arrive() { __trap(); }
+inline void cluster_arrive_relaxed() { __trap(); }
+inline void cluster_wait() { __trap(); }
+inline float4 load_remote(u32) { return __trap(), float4{}; }
+inline u32 in_block(u32 address, u32 rank) { return assert(rank == 0), address; }
+
+inline Barrier &barrier_at(u32 address) { return *reinterpret_cast<Barrier *>(shared + address); }
+inline void barrier_init(u32 at, u32 count) { barrier_at(at) = {(unsigned char)count, (unsigned char)count}; }
+inline void barrier_update(u32 at, int arrivals, int bytes) {
+  Barrier &b = barrier_at(at);
+  b.pending -= arrivals, b.bytes += bytes;
+  if (!b.pending && !b.bytes) b.pending = b.arrivals, b.parity ^= 1;
+}
+inline void barrier_expect(u32 at, u32 bytes) { barrier_update(at, 1, bytes); }
+inline void barrier_arrive_remote(u32 at) { barrier_update(at, 1, 0); }
+inline void barrier_wait(u32 at, u32 parity) {
+  while (barrier_at(at).parity == parity) yield();
+}
+inline void publish_barriers() {}
+inline void fence_async() {}
+inline void prefetch_map(const TensorMap *) {}
+
+// The element at an address, where each row of `row_bytes` is swizzled.
+inline u16 &swizzled(u32 address, u32 row_bytes) {
+  return *reinterpret_cast<u16 *>(shared + (address ^ (address >> 3 & (row_bytes - 16))));
+}
+
+template <bool MULTICAST> void load_box(u32 to, const TensorMap *map, int x, int y, u32 barrier, u16, u64) {
+  const u32 row_bytes = 2 * map->box[0];
+  assert(!MULTICAST && x % 8 == 0 && row_bytes == 16u << map->swizzle && to % (8 * row_bytes) == 0);
+  for (u32 i = 0; i < map->box[0] * map->box[1]; i++) {
+    const u64 col = x + int(i % map->box[0]), row = y + int(i / map->box[0]);
+    const bool inside = col < map->dims[0] && row < map->dims[1];
+    swizzled(to + 2 * i, row_bytes) = inside ? ((const u16 *)(map->base + row * map->stride))[col] : 0;
+  }
+  barrier_update(barrier, 0, -int(row_bytes * map->box[1]));
+}
+
+template <class... Words> void store_matrices(u32 row, Words... words) {
+  u64 rows[32];
+  gather(row, rows);
+  int i = 0;
+  for (const u32 word : (const u32[]){words...})
+    (&vector_at(shared + rows[8 * i++ + __fake_gpu.lane / 4]).x)[__fake_gpu.lane % 4] = word;
+}
+
+inline void wgmma_begin() {}
+inline void wgmma_commit() { __syncwarp(); }
+template <int PENDING> void wgmma_wait() {}
+inline void pin(float &) {}
+
+// Element (i, k) of the operand that a descriptor describes; i is a row of A, or a column of B.
+inline float operand(u64 descriptor, bool k_major, u32 i, u32 k) {
+  const auto field = [&](int bit) { return u32(descriptor >> bit & 0x3fff) * 16; };
+  const u32 row_bytes = 256 >> (descriptor >> 62), across = row_bytes / 2;
+  const u32 offset = k_major ? i / 8 * field(32) + i % 8 * row_bytes + 2 * k
+                             : i / across * field(16) + k / 8 * field(32) + k % 8 * row_bytes + i % across * 2;
+  return widen(swizzled(field(0) + offset, row_bytes));
+}
+
+inline void wgmma(float (&d)[TILE_N / 2], u64 a, u64 b, u32 add) {
+  const u32 row = threadIdx.x % 128 / 32 * 16 + __fake_gpu.lane / 4, col = __fake_gpu.lane % 4 * 2;
+  for (u32 i = 0; i < TILE_N / 2; i++) d[i] = add ? d[i] : 0;
+  for (u32 k = 0; k < 16; k++) {
+    const float upper = operand(a, true, row, k), lower = operand(a, true, row + 8, k);
+    for (u32 i = 0; i < TILE_N / 4; i++) {
+      const float other = operand(b, TRANS_B, i / 2 * 8 + col + i % 2, k);
+      d[i / 2 * 4 + i % 2] += upper * other, d[i / 2 * 4 + 2 + i % 2] += lower * other;
+    }
+  }
+}
