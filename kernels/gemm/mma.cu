@@ -8,6 +8,7 @@
 // ALIGNED_A, ALIGNED_B    the operand's rows start on 16-byte boundaries; others are shifted in registers
 // ALIGNED_C               see store.cuh
 // SPLIT                   some tiles are split along K, for reduce.cu to add up
+// ONE_WAVE                see locate_in_grid
 #include "ptx_sm80.cuh"
 #include "store.cuh"
 
@@ -104,9 +105,9 @@ INLINE void write_sums(const Sums &sums, const Window &to, int warp, int lane, u
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 1) gemm_mma(const Schedule s, const Matrix a, const Matrix b) {
-  const int warp = threadIdx.x / 32, lane = threadIdx.x % 32, unit = blockIdx.x;
+  const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
   const int row = warp / WARPS_N * WARP_ROWS, col = warp % WARPS_N * WARP_COLS;
-  const Work work = locate(s, unit, 0);
+  const Work work = ONE_WAVE ? locate_in_grid<SPLIT, false>(s) : locate(s, blockIdx.x, 0);
   if (SPLIT) let_next_kernel_start();
   wait_for_previous_kernel();
 
@@ -129,10 +130,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) gemm_mma(const Schedule
   }
 
   const Window window = window_of(s, work).from(row, col);
-  if (SPLIT && unit >= s.whole) {
+  if (SPLIT && work.unit >= s.whole) {
 #pragma unroll
     for (int i = 0; i < WARP_ROWS / 16; i++)
-      store_sums(partial_tile(s, unit, 0) + (row + 16 * i) * TILE_N + col, TILE_N, window.rows - 16 * i, sums[i], lane);
+      store_sums(partial_tile(s, work.unit, 0) + (row + 16 * i) * TILE_N + col, TILE_N, window.rows - 16 * i, sums[i], lane);
   } else {
     __syncthreads();
     write_sums(sums, window, warp, lane, l2_policy(s.stream_c));

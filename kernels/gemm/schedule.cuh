@@ -27,27 +27,46 @@ struct Schedule {
 };
 
 struct Work {
+  int unit;
   int row, col;         // of the tile's first element
   int k_begin, k_count; // in blocks of K
+
+  INLINE void take_piece(const Schedule &s, int piece) {
+    k_begin = s.split.divide(piece * s.k_blocks);
+    k_count = s.split.divide((piece + 1) * s.k_blocks) - k_begin;
+  }
+
+  // Teams that follow each other down M take the classes of rows in turn.
+  INLINE void take_rows(const Schedule &s, int team_m, int rank) {
+    const int tile_m = (team_m >> s.log_period << s.log_team_m) + (rank & ((1 << s.log_team_m) - 1));
+    row = (tile_m * s.tile_rows << s.log_period) + (team_m & ((1 << s.log_period) - 1));
+  }
 };
 
 // `rank` is the block's place in its team: down M first.
 INLINE Work locate(const Schedule &s, int unit, int rank) {
-  Work work = {0, 0, 0, s.k_blocks};
+  Work work = {unit, 0, 0, 0, s.k_blocks};
   if (unit >= s.whole) {
     const int piece = s.tail.divide(unit - s.whole);
     unit -= piece * s.tail.value;
-    work.k_begin = s.split.divide(piece * s.k_blocks);
-    work.k_count = s.split.divide((piece + 1) * s.k_blocks) - work.k_begin;
+    work.take_piece(s, piece);
   }
   const int band = s.band.divide(unit), within = unit - band * s.band.value;
   const Divisor rows = band < s.full_bands ? s.band_rows : s.last_band_rows;
-  const int across = rows.divide(within);
-  const int team_m = band * s.band_rows.value + within - across * rows.value;
-  const int team_n = band & 1 ? s.teams_n - 1 - across : across;
-  const int tile_m = (team_m >> s.log_period << s.log_team_m) + (rank & ((1 << s.log_team_m) - 1));
-  work.row = (tile_m * s.tile_rows << s.log_period) + (team_m & ((1 << s.log_period) - 1));
+  const int across = rows.divide(within), team_n = band & 1 ? s.teams_n - 1 - across : across;
+  work.take_rows(s, band * s.band_rows.value + within - across * rows.value, rank);
   work.col = ((team_n << s.log_team_n) + (rank >> s.log_team_m)) * s.tile_cols;
+  return work;
+}
+
+// The same in far fewer steps, for a product of one wave: its grid is tiles down M, tiles across N, and pieces of K,
+// and all its tiles are one band.
+template <bool PIECES, bool PERIODIC> INLINE Work locate_in_grid(const Schedule &s) {
+  const int team_m = blockIdx.x >> s.log_team_m, team_n = blockIdx.y >> s.log_team_n;
+  Work work = {team_m + team_n * s.band_rows.value + int(blockIdx.z) * s.tail.value, int(blockIdx.x) * s.tile_rows,
+               int(blockIdx.y) * s.tile_cols, 0, s.k_blocks};
+  if (PIECES) work.take_piece(s, blockIdx.z);
+  if (PERIODIC) work.take_rows(s, team_m, blockIdx.x);
   return work;
 }
 

@@ -78,9 +78,9 @@ INLINE void multiply_stage(Sums &sums, const float *stage, int row, int col) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 1) gemm_simt(const Schedule s, const Matrix a, const Matrix b) {
-  const int warp = threadIdx.x / 32, lane = threadIdx.x % 32, unit = blockIdx.x;
+  const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
   const int row = warp / WARPS_N * WARP_ROWS + lane / 8 * 4, col = warp % WARPS_N * WARP_COLS + lane % 8 * 4;
-  const Work work = locate(s, unit, 0);
+  const Work work = ONE_WAVE ? locate_in_grid<SPLIT, false>(s) : locate(s, blockIdx.x, 0);
   if (SPLIT) let_next_kernel_start();
   wait_for_previous_kernel();
 
@@ -99,7 +99,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) gemm_simt(const Schedul
     multiply_stage(sums, stage, row, col);
   }
 
-  const Window window = SPLIT && unit >= s.whole ? Window{partial_tile(s, unit, 0), TILE_N, TILE_M, TILE_N}
+  const Window window = SPLIT && work.unit >= s.whole ? Window{partial_tile(s, work.unit, 0), TILE_N, TILE_M, TILE_N}
                                                  : window_of(s, work);
 #pragma unroll
   for (int i = 0; i < 4 * DOWN; i++) {

@@ -5,6 +5,7 @@
 // ALIGNED_C       see store.cuh
 // SPLIT           how pieces of K are summed: 0 there are none, 1 by reduce.cu, 2 in the cluster's shared memory
 // SKEWED_A        A's rows are not aligned; see Maps
+// ONE_WAVE        a block does one unit, from locate_in_grid. Otherwise blocks persist, and take units in turn
 // RESIDENT        how many blocks must fit on an SM
 #include "ptx_sm90.cuh"
 #include "store.cuh"
@@ -18,11 +19,11 @@ constexpr bool IN_MEMORY = SPLIT == 1, IN_CLUSTER = SPLIT == 2;
 // Wide tiles take registers from the producer, which must then be a whole warpgroup.
 constexpr bool BORROW = GROUPS > 1 && SUMS > 64;
 constexpr int THREADS = 32 * WARPS + (BORROW ? 128 : 32);
-constexpr int PRODUCER_REGISTERS = GROUPS == 3 ? 32 : 40, CONSUMER_REGISTERS = GROUPS == 3 ? 160 : 232;
+constexpr int PRODUCER_REGISTERS = GROUPS == 3 ? 32 : 24, CONSUMER_REGISTERS = GROUPS == 3 ? 160 : 240;
 
 // A finished tile is rounded, kept, and written a strip at a time while the next one is multiplied, if it fits.
 constexpr int STRIPS = 2 * BLOCKS, STRIP_WORDS = TILE_N / 8;
-constexpr bool DEFER = SUMS + (STRIPS - 1) * STRIP_WORDS + 56 <= CONSUMER_REGISTERS;
+constexpr bool DEFER = !ONE_WAVE && SUMS + (STRIPS - 1) * STRIP_WORDS + 40 <= CONSUMER_REGISTERS;
 
 // Shared memory: barriers, a strip for each warp, stages. scripts/gemm/wgmma.lua does the same sums.
 constexpr int MAX_STAGES = 12, SLABS = (TILE_N + SLAB - 1) / SLAB, SLAB_BYTES = SLAB * ROW_BYTES;
@@ -66,16 +67,19 @@ struct Cursor {
   INLINE u32 offset() const { return STAGES_AT + stage * STAGE_BYTES; }
 };
 
-// This block's team. A cluster is one team along x, times the pieces of K that it sums along y.
+// This block's team. A cluster is one team, times the pieces of K if it sums them.
 struct Team {
-  int size, rank, first_rank; // first_rank is in the cluster
-  int first_unit, unit_step;  // a cluster that sums has just one unit for each team
+  int size, rank_m, rank_n, rank;
+  int first_rank; // in the cluster
+  int first_unit, unit_step;
 
   INLINE explicit Team(const Schedule &s) {
     const int log_size = s.log_team_m + s.log_team_n;
-    size = 1 << log_size, rank = blockIdx.x & (size - 1), first_rank = IN_CLUSTER ? blockIdx.y << log_size : 0;
-    first_unit = (blockIdx.x >> log_size) + (IN_CLUSTER ? blockIdx.y * s.tail.value : 0);
-    unit_step = gridDim.x >> log_size;
+    rank_m = blockIdx.x & ((1 << s.log_team_m) - 1);
+    rank_n = (ONE_WAVE ? blockIdx.y : blockIdx.x >> s.log_team_m) & ((1 << s.log_team_n) - 1);
+    size = 1 << log_size, rank = rank_m + (rank_n << s.log_team_m);
+    first_rank = IN_CLUSTER ? blockIdx.z << log_size : 0;
+    first_unit = blockIdx.x >> log_size, unit_step = gridDim.x >> log_size;
   }
 };
 
@@ -94,16 +98,16 @@ INLINE void load_b(u32 to, const TensorMap *map, int k, int col, int share, u32 
 
 // Each block loads its share of the A and B that it has in common with others, and sends it to them all.
 INLINE void produce(const Schedule &s, const Pipeline &p, const Maps &maps, const Team &team, Work work) {
-  const int team_m = 1 << s.log_team_m, rank_m = team.rank & (team_m - 1), rank_n = team.rank >> s.log_team_m;
-  const u16 a_mask = p.a_sharers << (team.first_rank + rank_m);
-  const u16 b_mask = ((1 << team_m) - 1) << (team.first_rank + team.rank - rank_m);
-  const int a_share = rank_n * TILE_M >> s.log_team_n, b_share = rank_m * (TRANS_B ? TILE_N : TILE_K) >> s.log_team_m;
+  const u16 a_mask = p.a_sharers << (team.first_rank + team.rank_m);
+  const u16 b_mask = ((1 << (1 << s.log_team_m)) - 1) << (team.first_rank + team.rank - team.rank_m);
+  const int a_share = team.rank_n * TILE_M >> s.log_team_n;
+  const int b_share = team.rank_m * (TRANS_B ? TILE_N : TILE_K) >> s.log_team_m;
   const u64 a_policy = l2_policy(p.stream_a), b_policy = l2_policy(p.stream_b);
   Cursor at;
   wait_for_previous_kernel();
-  for (int unit = team.first_unit, down = 0;; down ^= p.zigzag, work = locate(s, unit, team.rank)) {
+  for (int down = 0;; down ^= p.zigzag, work = locate(s, work.unit + team.unit_step, team.rank)) {
     const TensorMap *a = maps.a_of(class_of(s, work));
-    const int early = class_of(s, work) * p.skew & 7, a_row = (work.row >> s.log_period) + a_share;
+    const int early = class_of(s, work) * p.skew & 7, a_row = (work.row >> (SKEWED_A ? s.log_period : 0)) + a_share;
     int k = (work.k_begin + (down ? work.k_count - 1 : 0)) * TILE_K, left = work.k_count;
 #pragma unroll 1
     do {
@@ -120,7 +124,7 @@ INLINE void produce(const Schedule &s, const Pipeline &p, const Maps &maps, cons
         load_b<false>(b_to, maps.b, k - early, work.col, 0, at.full(), 0, b_policy);
       k += down ? -TILE_K : TILE_K, at.advance(p.stages);
     } while (--left);
-    if (IN_CLUSTER || (unit += team.unit_step) >= s.units) break;
+    if (ONE_WAVE || work.unit + team.unit_step >= s.units) break;
   }
   // The team's consumers signal this block's barriers, so it must outlive their last signals.
   if (team.size > 1) {
@@ -216,7 +220,7 @@ INLINE void sum_in_cluster(const Schedule &s, const Team &team, const Window &to
   constexpr u32 ACROSS = TILE_N / 4, MAX_PIECES = 8;
   const int items = min(to.rows, TILE_M) * int(ACROSS), pieces = s.split.value;
 #pragma unroll 2
-  for (int item = blockIdx.y * 32 * WARPS + threadIdx.x; item < items; item += pieces * 32 * WARPS) {
+  for (int item = blockIdx.z * 32 * WARPS + threadIdx.x; item < items; item += pieces * 32 * WARPS) {
     const int r = item / ACROSS, c = item % ACROSS * 4;
     float4 parts[MAX_PIECES] = {}, total = {};
 #pragma unroll
@@ -241,10 +245,10 @@ INLINE void consume(const Schedule &s, const Pipeline &p, const Team &team, Work
   outbox.strip.bytes = shared + STRIPS_AT + warp * Strip<TILE_N>::BYTES;
   Sums sums;
   Cursor at;
-  for (int unit = team.first_unit, down = 0; unit < s.units; unit += team.unit_step, down ^= p.zigzag) {
+  for (int down = 0;; down ^= p.zigzag) {
     const int early = class_of(s, work) * p.skew & 7;
     const int step_at_zero = early && work.k_begin == 0 ? (down ? work.k_count - 1 : 0) : -1;
-    if constexpr (!DEFER) {
+    if constexpr (!DEFER && !ONE_WAVE) {
       // Ends the life of the last tile's sums, which leaves their registers to the outbox.
 #pragma unroll
       for (int i = 0; i < SUMS; i++) sums[i / (TILE_N / 2)][i % (TILE_N / 2)] = 0;
@@ -257,11 +261,13 @@ INLINE void consume(const Schedule &s, const Pipeline &p, const Team &team, Work
       multiply_stage(sums, at, group, step > 0);
       wgmma_wait<1>();
       if (step > 0) release(last_stage);
-      if (DEFER && !IN_CLUSTER && outbox.left) outbox.send_one(lane, l2_policy(s.stream_c));
+      if (DEFER && outbox.left) outbox.send_one(lane, l2_policy(s.stream_c));
     }
     // Worked out while the last products are still running.
     const Window window = window_of(s, work);
-    work = locate(s, unit + team.unit_step, team.rank);
+    const int unit = work.unit;
+    const bool last = ONE_WAVE || unit + team.unit_step >= s.units;
+    if (!ONE_WAVE) work = locate(s, unit + team.unit_step, team.rank);
     wgmma_wait<0>();
 #pragma unroll
     for (int i = 0; i < SUMS; i++) pin(sums[i / (TILE_N / 2)][i % (TILE_N / 2)]);
@@ -269,19 +275,19 @@ INLINE void consume(const Schedule &s, const Pipeline &p, const Team &team, Work
 
     if constexpr (IN_CLUSTER) {
       sum_in_cluster(s, team, window, sums, row, lane);
-      return;
-    } else if (IN_MEMORY && unit >= s.whole) {
+    } else if (IN_MEMORY && (ONE_WAVE || unit >= s.whole)) {
 #pragma unroll
       for (int i = 0; i < BLOCKS; i++)
         store_sums(partial_tile(s, unit, team.rank) + (row + 64 * i) * TILE_N, TILE_N, window.rows - row - 64 * i,
                    sums[i], lane);
     } else {
       // Only as many strips may wait as the next unit has steps.
-      const int may_wait = DEFER && unit + team.unit_step < s.units ? work.k_count : 0;
+      const int may_wait = DEFER && !last ? work.k_count : 0;
       outbox.fill(sums, window.from(row, 0), lane);
 #pragma unroll 1
       while (outbox.left > may_wait) outbox.send_one(lane, l2_policy(s.stream_c));
     }
+    if (last) return;
   }
 }
 
@@ -309,7 +315,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
   __syncwarp();
   if (IN_MEMORY) let_next_kernel_start();
   if (team.size > 1) cluster_arrive_relaxed();
-  const Work work = locate(s, team.first_unit, team.rank);
+  const Work work = ONE_WAVE ? locate_in_grid<SPLIT != 0, SKEWED_A>(s) : locate(s, team.first_unit, team.rank);
   if (team.size > 1)
     cluster_wait();
   else

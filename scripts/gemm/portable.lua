@@ -72,13 +72,14 @@ local function complete(name, family)
 
   function family.run(gpu, c, p, x)
     local s = family.count(c, p, gpu.device)
-    local struct = schedule.struct(gpu, c, p, x, s)
+    local one_wave = schedule.one_wave(c, s, 1)
+    local struct = schedule.struct(gpu, c, p, x, s, one_wave)
     gpu:launch { "gemm_" .. name, source = "../kernels/gemm/" .. name .. ".cu",
       defines = schedule.defines(p, x, { TILE_M = c.tile_m, TILE_N = c.tile_n, TILE_K = c.tile_k, STAGES = c.stages,
         WARPS_M = c.warps_m, WARPS_N = c.warps_n, SHARED_PAD = c.shared_pad, TRANS_B = p.trans_b,
-        ALIGNED_A = x.a.aligned, ALIGNED_B = x.b.aligned, SPLIT = c.split_k > 1 }),
-      grid = s.units, block = 32 * c.warps_m * c.warps_n, shared = family.shared_bytes(c, p), overlap = x.overlap,
-      args = { struct, matrix(x.a), matrix(x.b) } }
+        ALIGNED_A = x.a.aligned, ALIGNED_B = x.b.aligned, SPLIT = c.split_k > 1, ONE_WAVE = one_wave ~= nil }),
+      grid = one_wave or s.units, block = 32 * c.warps_m * c.warps_n, shared = family.shared_bytes(c, p),
+      overlap = x.overlap, args = { struct, matrix(x.a), matrix(x.b) } }
     schedule.reduce(gpu, c, p, x, s, struct)
   end
 

@@ -45,16 +45,27 @@ function schedule.can_split(c, s)
   return c.split_k == 1 or (s.tail > 0 and c.split_k <= s.k_blocks and s.tail * c.split_k <= s.slots)
 end
 
+---The grid of a product whose blocks all run at once; nil if they do not.
+---@param c table
+---@param s table from schedule.count
+---@param resident integer how many times `slots` really fit
+---@return integer[]?
+function schedule.one_wave(c, s, resident)
+  if s.units > s.slots * resident or (s.whole > 0 and s.tail > 0) then return nil end
+  return { s.teams_m * c.cluster_m, s.teams_n * c.cluster_n, c.split_k }
+end
+
 ---@param gpu table
 ---@param c table
 ---@param p table
 ---@param x table the operands
 ---@param s table from schedule.count
+---@param one_wave any
 ---@return table struct a Schedule
-function schedule.struct(gpu, c, p, x, s)
+function schedule.struct(gpu, c, p, x, s, one_wave)
   local i32, divisor = tt.i32, schedule.divisor
   local partials = c.reduce == "memory" and gpu:scratch("f32", s.tail * c.split_k * s.team * c.tile_m * c.tile_n)
-  local band = math.min(math.max(c.band // c.cluster_m, 1), s.teams_m)
+  local band = one_wave and s.teams_m or math.min(math.max(c.band // c.cluster_m, 1), s.teams_m)
   -- Aligned rows are written in whole vectors, which may run into the padding.
   local n = x.c.aligned and tt.round_up(p.n, 16 // tt.sizeof(p.dtype)) or p.n
   return tt.struct { x.c.buf, partials or tt.null, i32(p.m), i32(n), i32(x.c.ld), i32(c.tile_m), i32(c.tile_n),

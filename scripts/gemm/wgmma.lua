@@ -119,17 +119,17 @@ function wgmma.run(gpu, c, p, x)
   local device, period = gpu.device, wgmma.period(p, x.a.ld)
   local s, shared = wgmma.count(c, p, device, period), shared_bytes(c, p, c.stages)
   local resident = math.min(by_registers(c), device.shared_per_sm // (shared + 1024))
-  local in_cluster, warps, a_sharers = c.reduce == "cluster", consumer_warps(c), 0
+  local one_wave, warps, a_sharers = schedule.one_wave(c, s, resident), consumer_warps(c), 0
   for j = 0, c.cluster_n - 1 do a_sharers = a_sharers | 1 << j * c.cluster_m end
-  local pieces = in_cluster and c.split_k or 1
-  local struct = schedule.struct(gpu, c, p, x, s)
+  local pieces = c.reduce == "cluster" and c.split_k or 1
+  local cluster = one_wave and { c.cluster_m, c.cluster_n, pieces } or s.team
+  local struct = schedule.struct(gpu, c, p, x, s, one_wave)
   local pipeline = tt.struct { tt.i32(c.stages), tt.i32(a_sharers), tt.i32(c.stream_a and 1 or 0),
                                tt.i32(c.stream_b and 1 or 0), tt.i32(c.zigzag and 1 or 0), tt.i32(x.a.ld % 8) }
   gpu:launch { "gemm_wgmma", source = "../kernels/gemm/wgmma.cu",
     defines = schedule.defines(p, x, { TILE_M = c.tile_m, TILE_N = c.tile_n, TRANS_B = p.trans_b, SLAB = slab(c),
-                                       SPLIT = SPLIT[c.reduce], SKEWED_A = period > 1, RESIDENT = by_registers(c) }),
-    grid = { s.team * (in_cluster and s.teams or math.min(s.units, s.slots * resident)), pieces },
-    cluster = s.team * pieces > 1 and { s.team, pieces } or nil,
+      SPLIT = SPLIT[c.reduce], SKEWED_A = period > 1, ONE_WAVE = one_wave ~= nil, RESIDENT = by_registers(c) }),
+    grid = one_wave or s.team * math.min(s.units, s.slots * resident), cluster = s.team * pieces > 1 and cluster or nil,
     block = 32 * warps + (warps > 4 and sums(c) > 64 and 128 or 32), shared = shared, overlap = x.overlap,
     args = { struct, pipeline, table.unpack(tensor_maps(c, p, x, period)) } }
   schedule.reduce(gpu, c, p, x, s, struct)
