@@ -12,9 +12,9 @@ INLINE void store_four(const Window &to, float4 sums) {
   const float values[4] = {sums.x, sums.y, sums.z, sums.w};
   using Vector = float4;
 #else
-  const uint2 vector = {pack(sums.x, sums.y), pack(sums.z, sums.w)};
-  const u16 values[4] = {u16(vector.x), u16(vector.x >> 16), u16(vector.y), u16(vector.y >> 16)};
-  using Vector = uint2;
+  const u64 vector = u64(pack(sums.z, sums.w)) << 32 | pack(sums.x, sums.y);
+  const u16 values[4] = {u16(vector), u16(vector >> 16), u16(vector >> 32), u16(vector >> 48)};
+  using Vector = u64;
 #endif
   if constexpr (ALIGNED_C) {
     *reinterpret_cast<Vector *>(to.at) = vector;
