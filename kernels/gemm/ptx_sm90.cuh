@@ -18,9 +18,18 @@ template <int COUNT> INLINE void raise_registers() { asm volatile("setmaxnreg.in
 
 INLINE void sync_threads(int id, int threads) { asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory"); }
 
-// cluster_arrive publishes this thread's writes; the relaxed form only counts it in.
-INLINE void cluster_arrive() { asm volatile("barrier.cluster.arrive.aligned;" ::: "memory"); }
 INLINE void cluster_arrive_relaxed() { asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory"); }
+
+// Also publishes this thread's writes to shared memory. Before CUDA 12.8 that takes a fence over all memory.
+INLINE void cluster_arrive() {
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+  asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
+  cluster_arrive_relaxed();
+#else
+  asm volatile("barrier.cluster.arrive.aligned;" ::: "memory");
+#endif
+}
+
 INLINE void cluster_wait() { asm volatile("barrier.cluster.wait.aligned;" ::: "memory"); }
 
 // The same place in the shared memory of another block of the cluster.

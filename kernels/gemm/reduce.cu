@@ -20,7 +20,7 @@ extern "C" __global__ void __launch_bounds__(256) gemm_reduce(const Schedule s) 
     for (int i = 0; i < BATCH; i++)
       if (first + i < s.split.value) parts[i] = __ldcs(from + (first + i) * stride);
 #pragma unroll
-    for (const float4 &part : parts) total = {total.x + part.x, total.y + part.y, total.z + part.z, total.w + part.w};
+    for (const float4 &part : parts) add(total, part);
   }
   store_four(to, total);
 }

@@ -4,6 +4,10 @@
 #include "schedule.cuh"
 #include "unaligned.cuh"
 
+INLINE void add(float4 &total, float4 part) {
+  total = {total.x + part.x, total.y + part.y, total.z + part.z, total.w + part.w};
+}
+
 // Writes four neighbours at the window's start, or as many as exist.
 INLINE void store_four(const Window &to, float4 sums) {
   if (to.rows <= 0 || to.cols <= 0) return;

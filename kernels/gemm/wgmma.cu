@@ -3,7 +3,7 @@
 // TILE_M, TILE_N  a block's tile of C
 // TRANS_B         B is stored N x K. Otherwise a stage holds it in slabs of SLAB columns, 32 or 64
 // ALIGNED_C       see store.cuh
-// SPLIT           how pieces of K are summed: 0 there are none, 1 by reduce.cu, 2 in the cluster's shared memory
+// SPLIT           some tiles are split along K. If PIECES is over 1, a cluster adds up that many; else reduce.cu does
 // SKEWED_A        A's rows are not aligned; see Maps
 // ONE_WAVE        a block does one unit, from locate_in_grid. Otherwise blocks persist, and take units in turn
 // RESIDENT        how many blocks must fit on an SM
@@ -14,7 +14,7 @@ constexpr int TILE_K = 64, ROW_BYTES = TILE_K * 2;
 constexpr int GROUPS = TILE_M == 256 ? 2 : TILE_M / 64; // consumer warpgroups
 constexpr int GROUP_ROWS = TILE_M / GROUPS, BLOCKS = GROUP_ROWS / 64;
 constexpr int WARPS = 4 * GROUPS, SUMS = BLOCKS * TILE_N / 2;
-constexpr bool IN_MEMORY = SPLIT == 1, IN_CLUSTER = SPLIT == 2;
+constexpr bool IN_CLUSTER = PIECES > 1, IN_MEMORY = SPLIT && !IN_CLUSTER;
 
 // Wide tiles take registers from the producer, which must then be a whole warpgroup.
 constexpr bool BORROW = GROUPS > 1 && SUMS > 64;
@@ -142,7 +142,7 @@ INLINE u64 describe(u32 address, u32 row_bytes, u32 slab_bytes) {
 
 using Sums = float[BLOCKS][TILE_N / 2];
 
-INLINE void multiply_stage(Sums &sums, const Cursor &at, int group, bool add) {
+INLINE void multiply_stage(Sums &sums, const Cursor &at, int group, bool accumulate) {
   const u32 stage = shared_address(shared) + at.offset();
   const u64 a = describe(stage + group * GROUP_ROWS * ROW_BYTES, ROW_BYTES, 16);
   const u64 b = TRANS_B ? describe(stage + A_BYTES, ROW_BYTES, 16) : describe(stage + A_BYTES, SLAB * 2, SLAB_BYTES);
@@ -151,7 +151,7 @@ INLINE void multiply_stage(Sums &sums, const Cursor &at, int group, bool add) {
   for (int k = 0; k < TILE_K; k += 16) {
 #pragma unroll
     for (int i = 0; i < BLOCKS; i++)
-      wgmma(sums[i], a + (i * 64 * ROW_BYTES + k * 2) / 16, b + (TRANS_B ? k : k * SLAB) * 2 / 16, add || k);
+      wgmma(sums[i], a + (i * 64 * ROW_BYTES + k * 2) / 16, b + (TRANS_B ? k : k * SLAB) * 2 / 16, accumulate || k);
   }
   wgmma_commit();
 }
@@ -209,7 +209,7 @@ struct Outbox {
 };
 
 // Every block leaves its sums in its own shared memory, then adds up and writes its share of the rows.
-INLINE void sum_in_cluster(const Schedule &s, const Team &team, const Window &to, const Sums &sums, int row, int lane) {
+INLINE void sum_in_cluster(const Team &team, const Window &to, const Sums &sums, int row, int lane) {
   float *tile = reinterpret_cast<float *>(shared + STAGES_AT);
   sync_threads(CONSUMERS_BARRIER, 32 * WARPS);
 #pragma unroll
@@ -217,19 +217,22 @@ INLINE void sum_in_cluster(const Schedule &s, const Team &team, const Window &to
     store_sums(tile + (row + 64 * i) * SUMS_LD, SUMS_LD, to.rows - row - 64 * i, sums[i], lane);
   cluster_arrive();
   cluster_wait();
-  constexpr u32 ACROSS = TILE_N / 4, MAX_PIECES = 8;
-  const int items = min(to.rows, TILE_M) * int(ACROSS), pieces = s.split.value;
-#pragma unroll 2
-  for (int item = blockIdx.z * 32 * WARPS + threadIdx.x; item < items; item += pieces * 32 * WARPS) {
-    const int r = item / ACROSS, c = item % ACROSS * 4;
-    float4 parts[MAX_PIECES] = {}, total = {};
+  constexpr u32 ACROSS = TILE_N / 4, STEPS = (SUMS / 4 + PIECES - 1) / PIECES;
+  const u32 items = max(min(to.rows, TILE_M), 0) * ACROSS, first = blockIdx.z * STEPS * 32 * WARPS + threadIdx.x;
+  float4 totals[STEPS] = {};
 #pragma unroll
-    for (int i = 0; i < MAX_PIECES; i++)
-      if (i < pieces) parts[i] = load_remote(in_block(shared_address(tile + r * SUMS_LD + c), i * team.size + team.rank));
+  for (u32 step = 0; step < STEPS; step++) {
+    const u32 item = first + step * 32 * WARPS, at = shared_address(tile + item / ACROSS * SUMS_LD + item % ACROSS * 4);
 #pragma unroll
-    for (const float4 &part : parts) total = {total.x + part.x, total.y + part.y, total.z + part.z, total.w + part.w};
-    store_four(to.from(r, c), total);
+    for (int i = 0; i < PIECES; i++)
+      add(totals[step], item < items ? load_remote(in_block(at, i * team.size + team.rank)) : float4{});
   }
+#pragma unroll
+  for (u32 step = 0; step < STEPS; step++) {
+    const u32 item = first + step * 32 * WARPS;
+    if (item < items) store_four(to.from(item / ACROSS, item % ACROSS * 4), totals[step]);
+  }
+  // No block may end while another still reads its sums.
   cluster_arrive_relaxed();
   cluster_wait();
 }
@@ -274,7 +277,7 @@ INLINE void consume(const Schedule &s, const Pipeline &p, const Team &team, Work
     release(last_stage);
 
     if constexpr (IN_CLUSTER) {
-      sum_in_cluster(s, team, window, sums, row, lane);
+      sum_in_cluster(team, window, sums, row, lane);
     } else if (IN_MEMORY && (ONE_WAVE || unit >= s.whole)) {
 #pragma unroll
       for (int i = 0; i < BLOCKS; i++)
@@ -315,7 +318,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
   __syncwarp();
   if (IN_MEMORY) let_next_kernel_start();
   if (team.size > 1) cluster_arrive_relaxed();
-  const Work work = ONE_WAVE ? locate_in_grid<SPLIT != 0, SKEWED_A>(s) : locate(s, team.first_unit, team.rank);
+  const Work work = ONE_WAVE ? locate_in_grid<SPLIT, SKEWED_A>(s) : locate(s, team.first_unit, team.rank);
   if (team.size > 1)
     cluster_wait();
   else

@@ -3,7 +3,6 @@ local tt = require "tiletune"
 local schedule = require "gemm.schedule"
 
 local TILE_K, ROW_BYTES, MAX_CLUSTER = 64, 128, 8
-local SPLIT = { none = 0, memory = 1, cluster = 2 }
 
 local wgmma = {
   flops_a_cycle = 4096,
@@ -128,7 +127,8 @@ function wgmma.run(gpu, c, p, x)
                                tt.i32(c.stream_b and 1 or 0), tt.i32(c.zigzag and 1 or 0), tt.i32(x.a.ld % 8) }
   gpu:launch { "gemm_wgmma", source = "../kernels/gemm/wgmma.cu",
     defines = schedule.defines(p, x, { TILE_M = c.tile_m, TILE_N = c.tile_n, TRANS_B = p.trans_b, SLAB = slab(c),
-      SPLIT = SPLIT[c.reduce], SKEWED_A = period > 1, ONE_WAVE = one_wave ~= nil, RESIDENT = by_registers(c) }),
+      SPLIT = c.split_k > 1, PIECES = pieces, SKEWED_A = period > 1, ONE_WAVE = one_wave ~= nil,
+      RESIDENT = by_registers(c) }),
     grid = one_wave or s.team * math.min(s.units, s.slots * resident), cluster = s.team * pieces > 1 and cluster or nil,
     block = 32 * warps + (warps > 4 and sums(c) > 64 and 128 or 32), shared = shared, overlap = x.overlap,
     args = { struct, pipeline, table.unpack(tensor_maps(c, p, x, period)) } }
