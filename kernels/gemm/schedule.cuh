@@ -61,11 +61,11 @@ INLINE Work locate(const Schedule &s, int unit, int rank) {
 
 // The same in far fewer steps, for a product of one wave: its grid is tiles down M, tiles across N, and pieces of K,
 // and all its tiles are one band.
-template <bool PIECES, bool PERIODIC> INLINE Work locate_in_grid(const Schedule &s) {
+template <bool IN_PIECES, bool PERIODIC> INLINE Work locate_in_grid(const Schedule &s) {
   const int team_m = blockIdx.x >> s.log_team_m, team_n = blockIdx.y >> s.log_team_n;
   Work work = {team_m + team_n * s.band_rows.value + int(blockIdx.z) * s.tail.value, int(blockIdx.x) * s.tile_rows,
                int(blockIdx.y) * s.tile_cols, 0, s.k_blocks};
-  if (PIECES) work.take_piece(s, blockIdx.z);
+  if (IN_PIECES) work.take_piece(s, blockIdx.z);
   if (PERIODIC) work.take_rows(s, team_m, blockIdx.x);
   return work;
 }

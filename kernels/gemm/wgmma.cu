@@ -217,19 +217,19 @@ INLINE void sum_in_cluster(const Team &team, const Window &to, const Sums &sums,
     store_sums(tile + (row + 64 * i) * SUMS_LD, SUMS_LD, to.rows - row - 64 * i, sums[i], lane);
   cluster_arrive();
   cluster_wait();
-  constexpr u32 ACROSS = TILE_N / 4, STEPS = (SUMS / 4 + PIECES - 1) / PIECES;
-  const u32 items = max(min(to.rows, TILE_M), 0) * ACROSS, first = blockIdx.z * STEPS * 32 * WARPS + threadIdx.x;
+  constexpr u32 ACROSS = TILE_N / 4, STEPS = (SUMS / 4 + PIECES - 1) / PIECES, STRIDE = PIECES * 32 * WARPS;
+  const u32 items = max(min(to.rows, TILE_M), 0) * ACROSS, first = blockIdx.z * 32 * WARPS + threadIdx.x;
   float4 totals[STEPS] = {};
 #pragma unroll
   for (u32 step = 0; step < STEPS; step++) {
-    const u32 item = first + step * 32 * WARPS, at = shared_address(tile + item / ACROSS * SUMS_LD + item % ACROSS * 4);
+    const u32 item = first + step * STRIDE, at = shared_address(tile + item / ACROSS * SUMS_LD + item % ACROSS * 4);
 #pragma unroll
     for (int i = 0; i < PIECES; i++)
       add(totals[step], item < items ? load_remote(in_block(at, i * team.size + team.rank)) : float4{});
   }
 #pragma unroll
   for (u32 step = 0; step < STEPS; step++) {
-    const u32 item = first + step * 32 * WARPS;
+    const u32 item = first + step * STRIDE;
     if (item < items) store_four(to.from(item / ACROSS, item % ACROSS * 4), totals[step]);
   }
   // No block may end while another still reads its sums.
