@@ -12,7 +12,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "error.h"
+#include "tiletune/error.h"
+#include "tiletune/timing.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -35,10 +36,10 @@ typedef enum {
 /* The winner of one problem of one job on one model of GPU. */
 typedef struct {
   const char *job, *gpu;
-  const char *problem, *config; /* "k=64 m=128 n=256", in key order */
-  const char *json;             /* {job, gpu, problem, config, time_ms, verified, method, provenance} */
-  double time_ms;               /* as in the table */
-  const char *flush, *mode;     /* how that was timed */
+  const char *problem, *config;    /* "k=64 m=128 n=256", in key order */
+  const char *json;                /* {job, gpu, problem, config, time_ms, verified, method, provenance} */
+  double time_ms;                  /* as in the table */
+  const tt_timing_options *method; /* how that was timed */
   uint64_t workspace_bytes;
   uint32_t buffer_count;
   uint32_t phase_ops[4]; /* how many steps each tt_bundle_phase has */
@@ -94,6 +95,11 @@ bool tt_bundle_prepare(tt_bundle_binding *binding, void *stream, tt_error *err);
 bool tt_bundle_launch(tt_bundle_binding *binding, void *stream, tt_error *err);
 /* Queues one phase, for callers that time or schedule the phases apart. */
 bool tt_bundle_launch_phase(tt_bundle_binding *binding, tt_bundle_phase phase, void *stream, tt_error *err);
+
+/* tt_time on the timed part of prepared bindings, with BEFORE and AFTER around each sample. Pass the entry's `method`
+ * to compare with its `time_ms`. One binding is enough, but for TT_FLUSH_ROTATE. In-outs are not restored. */
+bool tt_bundle_time(tt_timer *timer, tt_bundle_binding *const *bindings, uint32_t count,
+                    const tt_timing_options *options, tt_timing *timing, tt_error *err);
 
 #ifdef __cplusplus
 }

@@ -10,6 +10,7 @@
 typedef struct {
   tt_bundle_entry shown; /* first, so that the caller's pointer leads back here */
   const json_t *record;  /* in the bundle's index */
+  tt_timing_options *method;
   tt_buffers *buffers;
   tt_plan *plan;
   tt_bundle_buffer *shown_buffers;

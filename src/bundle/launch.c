@@ -1,4 +1,4 @@
-/* Loading, binding and launching a bundle's entry, through the code that the tuner timed it with. */
+/* Loading, binding, launching and timing a bundle's entry, through the code that the tuner uses. */
 #include <inttypes.h>
 
 #include "bundle/entry.h"
@@ -13,6 +13,7 @@ struct tt_bundle_program {
 };
 
 struct tt_bundle_binding {
+  const tt_plan *plan;
   tt_binding *bound;
   bool prepared;
 };
@@ -99,7 +100,7 @@ tt_bundle_binding *tt_bundle_bind(tt_bundle_program *program, const tt_bundle_me
   free(addresses);
   if (!bound) return NULL;
   tt_bundle_binding *binding = tt_alloc(1, sizeof *binding);
-  *binding = (tt_bundle_binding){bound, entry->shown.phase_ops[TT_BUNDLE_ONCE] == 0};
+  *binding = (tt_bundle_binding){entry->plan, bound, entry->shown.phase_ops[TT_BUNDLE_ONCE] == 0};
   return binding;
 }
 
@@ -127,4 +128,29 @@ bool tt_bundle_launch(tt_bundle_binding *binding, void *stream, tt_error *err) {
   return tt_bundle_launch_phase(binding, TT_BUNDLE_BEFORE, stream, err) &&
          tt_bundle_launch_phase(binding, TT_BUNDLE_TIMED, stream, err) &&
          tt_bundle_launch_phase(binding, TT_BUNDLE_AFTER, stream, err);
+}
+
+static bool queue_before(void *bindings, void *stream, uint32_t set, tt_error *err) {
+  return tt_bundle_launch_phase(((tt_bundle_binding **)bindings)[set], TT_BUNDLE_BEFORE, stream, err);
+}
+
+static bool queue_timed(void *bindings, void *stream, uint32_t set, tt_error *err) {
+  return tt_bundle_launch_phase(((tt_bundle_binding **)bindings)[set], TT_BUNDLE_TIMED, stream, err);
+}
+
+static bool queue_after(void *bindings, void *stream, uint32_t set, tt_error *err) {
+  return tt_bundle_launch_phase(((tt_bundle_binding **)bindings)[set], TT_BUNDLE_AFTER, stream, err);
+}
+
+bool tt_bundle_time(tt_timer *timer, tt_bundle_binding *const *bindings, uint32_t count,
+                    const tt_timing_options *options, tt_timing *timing, tt_error *err) {
+  if (!count) return tt_fail(err, TT_BAD_INPUT, "there is no binding to time");
+  const tt_work work = {.run = queue_timed,
+                        .user = (void *)bindings,
+                        .before = queue_before,
+                        .after = queue_after,
+                        .name = "bundle",
+                        .sets = count,
+                        .launches = 3 * bindings[0]->plan->op_count}; /* a library GEMM may be three */
+  return tt_time(timer, &work, options, timing, err);
 }

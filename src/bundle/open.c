@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "bundle/container.h"
 #include "bundle/entry.h"
 
@@ -34,8 +35,20 @@ static bool show_buffers(tt_entry *entry, tt_error *err) {
   return true;
 }
 
+/* A name from a later release gives a value that tt_time refuses; the entry can still be launched. */
+static tt_timing_options *read_method(const json_t *json) {
+  static const char *const flushes[] = {"write", "read", "rotate", "none"}, *const modes[] = {"events", "graph",
+                                                                                              "host"};
+  tt_timing_options *method = tt_alloc(1, sizeof *method);
+  method->flush = (tt_flush)tt_find_name(tt_json_text(json, "flush", "write"), flushes, TT_COUNT(flushes));
+  method->mode = (tt_timing_mode)tt_find_name(tt_json_text(json, "mode", "events"), modes, TT_COUNT(modes));
+  method->number = (uint32_t)tt_json_int(json, "number", 1);
+  method->gap_ms = tt_json_real(json, "gap_ms", 0);
+  return method;
+}
+
 static void show(tt_entry *entry, const json_t *about) {
-  const json_t *method = json_object_get(about, "method");
+  entry->method = read_method(json_object_get(about, "method"));
   const uint32_t *ops = entry->plan->phase_ops;
   entry->shown = (tt_bundle_entry){.job = tt_json_text(about, "job", ""),
                                    .gpu = tt_json_text(about, "gpu", ""),
@@ -43,8 +56,7 @@ static void show(tt_entry *entry, const json_t *about) {
                                    .config = tt_json_pairs(json_object_get(about, "config")),
                                    .json = tt_json_canonical(about),
                                    .time_ms = tt_json_real(about, "time_ms", 0),
-                                   .flush = tt_json_text(method, "flush", ""),
-                                   .mode = tt_json_text(method, "mode", ""),
+                                   .method = entry->method,
                                    .workspace_bytes = entry->plan->workspace_bytes,
                                    .buffer_count = entry->buffers->count,
                                    .phase_ops = {[TT_BUNDLE_TIMED] = ops[TT_PHASE_TIMED],
@@ -124,6 +136,7 @@ static void free_entry(tt_entry *entry) {
   free((char *)entry->shown.problem);
   free((char *)entry->shown.config);
   free((char *)entry->shown.json);
+  free(entry->method);
   free(entry->shown_buffers);
   free(entry->cubins);
   json_decref(entry->buffer_numbers);

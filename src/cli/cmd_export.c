@@ -47,7 +47,7 @@ static bool same_file(const char *a, const char *b) {
   return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
 }
 
-static bool check_usage(const json_t *flags, export_format *format, tt_error *err) {
+static bool check_usage(const json_t *flags, const char *db, export_format *format, tt_error *err) {
   const char *name = tt_json_text(flags, "format", NULL), *output = tt_json_text(flags, "output", NULL);
   if (!name) return tt_fail(err, TT_BAD_INPUT, "say what to export: --format bundle, t4 or csv");
   const int32_t found = tt_find_name(name, formats, TT_COUNT(formats));
@@ -56,8 +56,7 @@ static bool check_usage(const json_t *flags, export_format *format, tt_error *er
                    "--format is bundle, t4 or csv, not '%s'; for best-config tables, see 'tiletune table --help'",
                    name);
   *format = (export_format)found;
-  if (output && same_file(output, tt_json_text(flags, "db", TT_DEFAULT_STORE)))
-    return tt_fail(err, TT_BAD_INPUT, "--output %s is the store itself", output);
+  if (output && same_file(output, db)) return tt_fail(err, TT_BAD_INPUT, "--output %s is the store itself", output);
   if (!output && tt_json_flag(flags, "json") && *format != FORMAT_T4)
     return tt_fail(err, TT_BAD_INPUT, "--json prints a summary, so the %s needs --output FILE", name);
   if (!output && *format == FORMAT_BUNDLE && isatty(STDOUT_FILENO))
@@ -99,10 +98,12 @@ static bool deliver(const json_t *flags, export_format format, const tt_buf *fil
 }
 
 static bool run(const json_t *flags, const char *const *operands, uint32_t operand_count, tt_error *err) {
-  (void)operands, (void)operand_count;
+  if (operand_count && json_object_get(flags, "db"))
+    return tt_fail(err, TT_BAD_INPUT, "name one store; 'tiletune merge' joins several");
+  const char *db = operand_count ? operands[0] : tt_json_text(flags, "db", TT_DEFAULT_STORE);
   export_format format = FORMAT_BUNDLE;
-  if (!check_usage(flags, &format, err)) return false;
-  tt_store *store = tt_store_open(tt_json_text(flags, "db", TT_DEFAULT_STORE), TT_STORE_READ, err);
+  if (!check_usage(flags, db, &format, err)) return false;
+  tt_store *store = tt_store_open(db, TT_STORE_READ, err);
   if (!store) return false;
   json_t *where = json_object(), *report = json_object();
   json_object_update(where, json_object_get(flags, "set"));
@@ -121,13 +122,13 @@ static bool run(const json_t *flags, const char *const *operands, uint32_t opera
 
 static const tt_flag options[] = {
     {"format", TT_FLAG_TEXT, "NAME", "bundle (winners' kernels and plans), or t4 or csv (all results of one problem)"},
-    {"db", TT_FLAG_TEXT, "FILE", "the store (default " TT_DEFAULT_STORE ")"},
+    {"db", TT_FLAG_TEXT, "FILE", "the store (default: " TT_DEFAULT_STORE ")"},
     {"job", TT_FLAG_TEXT, "NAME", "only this job"},
-    {"gpu", TT_FLAG_TEXT, "NAME", "only GPUs whose name has this in it"},
+    {"gpu", TT_FLAG_TEXT, "NAME", "only GPUs with this in their name, such as h100"},
     {"where", TT_FLAG_PAIRS, "KEY=VALUE", "only problems with this value; repeatable"},
     {"set", TT_FLAG_PAIRS, "KEY=VALUE", "the same as --where"},
     {"output", TT_FLAG_TEXT, "FILE", "write here, not to standard output"},
     {0}};
 
 const tt_command tt_command_export = {
-    "export", "", "write winners as a bundle for your program, or a search as T4 or CSV", 0, 0, {options}, run};
+    "export", "[STORE]", "write winners as a bundle for your program, or a search as T4 or CSV", 0, 1, {options}, run};
