@@ -1,0 +1,55 @@
+# libtiletune, shared and static: the functions that include/tiletune declares, and only the code that they reach.
+file(GLOB public_headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/include/tiletune/*.h")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${public_headers})
+set(public_symbols "")
+foreach(header IN LISTS public_headers)
+  file(STRINGS "${header}" declarations REGEX "^[a-z][^(]*[ *]tt_[a-z0-9_]+\\(")
+  list(FILTER declarations EXCLUDE REGEX "^(static|typedef) ")
+  string(REGEX MATCHALL "tt_[a-z0-9_]+\\(" names "${declarations}")
+  string(REPLACE "(" "" names "${names}")
+  list(APPEND public_symbols ${names})
+endforeach()
+
+set(generated "${PROJECT_BINARY_DIR}/generated")
+string(JOIN "\n" lines ${public_symbols})
+file(CONFIGURE OUTPUT "${generated}/public.txt" CONTENT "${lines}\n")
+string(JOIN ";\n" lines ${public_symbols})
+file(CONFIGURE OUTPUT "${generated}/public.map" CONTENT "{\nglobal:\n${lines};\nlocal: *;\n};\n")
+# The linker takes from an archive only the members that these need, which leaves the tuner's worker out.
+list(TRANSFORM public_symbols PREPEND "-Wl,-u," OUTPUT_VARIABLE wanted)
+
+add_library(tt_shared_library SHARED $<TARGET_OBJECTS:tt_bundle>)
+target_link_libraries(tt_shared_library PRIVATE tt_gpu)
+target_link_options(tt_shared_library PRIVATE ${wanted} "-Wl,--version-script=${generated}/public.map"
+                    $<$<NOT:$<BOOL:${TILETUNE_SANITIZE}>>:-Wl,--no-undefined>)
+set_target_properties(
+  tt_shared_library
+  PROPERTIES OUTPUT_NAME tiletune
+             VERSION ${PROJECT_VERSION}
+             SOVERSION ${PROJECT_VERSION_MAJOR}
+             LINK_DEPENDS "${generated}/public.map")
+
+# One object with its other symbols made local, so that they cannot clash with a program's own.
+set(modules tt_bundle tt_gpu tt_plan tt_proc tt_stats tt_base)
+set(archives "")
+foreach(module IN LISTS modules)
+  get_target_property(type ${module} TYPE)
+  if(type STREQUAL "STATIC_LIBRARY")
+    list(APPEND archives $<TARGET_FILE:${module}>)
+  endif()
+endforeach()
+if(TILETUNE_STATIC)
+  list(APPEND archives ${STATIC_jansson} ${STATIC_xxhash})
+  set(TT_STATIC_NEEDS "")
+else()
+  set(TT_STATIC_NEEDS jansson xxhash)
+endif()
+add_custom_command(
+  OUTPUT "${generated}/tiletune.o"
+  COMMAND "${CMAKE_C_COMPILER}" -r -nostdlib ${wanted} ${archives} -o "${generated}/tiletune.o"
+  COMMAND "${CMAKE_OBJCOPY}" "--keep-global-symbols=${generated}/public.txt" "${generated}/tiletune.o"
+  DEPENDS ${archives} "${generated}/public.txt"
+  COMMENT "Joining the static library's objects"
+  VERBATIM)
+add_library(tt_static_library STATIC "${generated}/tiletune.o")
+set_target_properties(tt_static_library PROPERTIES OUTPUT_NAME tiletune LINKER_LANGUAGE C)
