@@ -8,8 +8,10 @@
 #include "formats/textfile.h"
 
 char tt_json_peek(tt_json_cursor *in) {
-  in->at += strspn(in->at, " \t\n");
-  return *in->at;
+  for (;; in->at = strchrnul(in->at, '\n')) {
+    in->at += strspn(in->at, " \t\n");
+    if (*in->at != '#' && !tt_starts_with(in->at, "//") && !tt_starts_with(in->at, "```")) return *in->at;
+  }
 }
 
 bool tt_json_accept(tt_json_cursor *in, char wanted) {
@@ -57,9 +59,10 @@ bool tt_json_skip(tt_json_cursor *in, tt_error *err) {
   return true;
 }
 
-bool tt_json_is_cut_off(const tt_json_cursor *in) {
+bool tt_json_is_cut_off(tt_json_cursor *in) {
   size_t deepest = 0;
-  return !value_end(in->at + strspn(in->at, " \t\n"), &deepest);
+  tt_json_peek(in);
+  return !value_end(in->at, &deepest);
 }
 
 static void add_without_nan(tt_buf *out, const char *at, const char *end) {

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "base/text.h"
 #include "formats/jsontext.h"
 #include "formats/sheet.h"
 #include "formats/textfile.h"
@@ -48,13 +47,6 @@ static json_t *typed(json_t *value) {
   return json_incref(value);
 }
 
-/* The next character, past lines of comment and Markdown's fences. */
-static char peek_content(tt_json_cursor *in) {
-  while (tt_json_peek(in) == '#' || tt_starts_with(in->at, "//") || tt_starts_with(in->at, "```"))
-    in->at = strchrnul(in->at, '\n');
-  return *in->at;
-}
-
 static bool add_object(const tt_json_cursor *start, json_t *object, json_t *problems, tt_error *err) {
   if (!json_is_object(object)) return tt_json_fail(start, "a problem must be an object, such as {\"n\": 1024}", err);
   json_t *problem = json_object(), *value = NULL;
@@ -73,7 +65,7 @@ static bool add_object(const tt_json_cursor *start, json_t *object, json_t *prob
 
 static bool from_json(tt_json_cursor *in, json_t *problems, tt_error *err) {
   const bool array = tt_json_accept(in, '[');
-  while (peek_content(in) != (array ? ']' : '\0')) {
+  while (tt_json_peek(in) != (array ? ']' : '\0')) {
     const tt_json_cursor start = *in;
     json_t *object = tt_json_next(in, err);
     const bool ok = object && add_object(&start, object, problems, err);
@@ -81,7 +73,7 @@ static bool from_json(tt_json_cursor *in, json_t *problems, tt_error *err) {
     if (!ok) return false;
     tt_json_accept(in, ',');
   }
-  if (array && tt_json_accept(in, ']') && peek_content(in)) return tt_json_fail(in, "text after the array's end", err);
+  if (array && tt_json_accept(in, ']') && tt_json_peek(in)) return tt_json_fail(in, "text after the array's end", err);
   return json_array_size(problems) || tt_json_fail(in, "the list has no problems", err);
 }
 
@@ -90,7 +82,7 @@ json_t *tt_problems_read(const char *path, tt_error *err) {
   if (!text) return NULL;
   tt_json_cursor in = {path, text, text};
   json_t *problems = json_array();
-  const bool is_json = peek_content(&in) == '{' || peek_content(&in) == '[';
+  const bool is_json = tt_json_peek(&in) == '{' || tt_json_peek(&in) == '[';
   const bool ok = is_json ? from_json(&in, problems, err) : from_sheet(path, text, problems, err);
   free(text);
   if (ok) return problems;

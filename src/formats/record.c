@@ -1,8 +1,7 @@
 /* Reads a recorded space in whichever format it is. */
 #include "formats/record.h"
 
-#include <string.h>
-
+#include "formats/jsontext.h"
 #include "formats/recorder.h"
 #include "formats/textfile.h"
 
@@ -17,7 +16,7 @@ tt_record *tt_record_parse(const char *path, char *text, tt_error *err) {
   tt_record *record = tt_alloc(1, sizeof *record);
   *record = (tt_record){.params = json_object(), .about = json_object()};
   tt_recorder recorder = {.record = record, .places = json_array()};
-  const char first = text[strspn(text, " \t\n")];
+  const char first = tt_json_peek(&(tt_json_cursor){path, text, text});
   bool ok = first == '{' || first == '[' ? tt_record_from_json(&recorder, path, text, err)
                                          : tt_record_from_sheet(&recorder, path, text, err);
   ok = ok && (record->row_count || tt_fail(err, TT_BAD_INPUT, "%s: holds no results", path));

@@ -143,7 +143,6 @@ static bool read_entries(document *doc, tt_error *err) {
       if (!key) return false;
       json_decref(key);
     }
-    tt_json_peek(in);
     if (tt_json_is_cut_off(in)) {
       /* A cut spoils at most the last line; an entry that swallows other entries is damage. */
       doc->recorder->record->cut_off = doc->is_cache && !strstr(in->at, "},\n");

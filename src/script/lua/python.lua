@@ -158,8 +158,10 @@ local function attempt(text, scope, finish)
   depth = 0
   if not one_budget then ops.spend() end
   local ok, result = pcall(function()
+    ops.spend(0) -- refuses at once when a shared budget is gone
+    local tree = parse(text)
     ops.spend(4 * #text)
-    return finish(translate(parse(text), scope))
+    return finish(translate(tree, scope))
   end)
   if ok then return result end
   return nil, ("cannot translate %s: %s"):format(ops.literal(#text > 200 and text:sub(1, 200) .. "..." or text), result)

@@ -210,7 +210,7 @@ end
 function writer:data(entry, place, is_reference)
   local kind, key = entry.FillType or entry.FillValue and "Constant" or "Random", is_reference and "expect" or "fill"
   if kind == "Constant" then
-    local value = python.literal(self:get(entry, place, "FillValue", "number", 0))
+    local value = python.literal(self:get(entry, place, "FillValue", "number"))
     return is_reference and ("expect = function() return %s end"):format(value) or "fill = " .. value
   elseif kind == "BinaryRaw" then
     local path = self:path(self:get(entry, place, "DataSource", "string"))
