@@ -1,0 +1,65 @@
+/* tiletune init. */
+#include "support/gpu.h"
+
+static const char saxpy[] =
+    "\xEF\xBB\xBF// __global__ void old(int *p) {}\r\n"
+    "#ifndef UNROLL\r\n#define UNROLL 2\r\n#endif\r\n"
+    "extern \"C\" __global__ void __launch_bounds__(1024)\r\n"
+    "saxpy(float *y, const float *__restrict__ x, unsigned short *flags, float a, size_t n) {\r\n"
+    "  const size_t i = blockIdx.x * blockDim.x + threadIdx.x;\r\n"
+    "  if (i < n) y[i] += a * x[i], flags[i] = UNROLL;\r\n}\r\n"
+    "__global__ void other(double2 *z) {}\r\n";
+
+START_TEST(the_job_tunes_as_it_is) {
+  tt_use_gpu(_i);
+  tt_write("my kérnels/k.cu", saxpy);
+  const tt_ran ran = tt_sh("mkdir jobs && tiletune init 'my kérnels/k.cu' > jobs/j.lua &&"
+                           "tiletune tune jobs/j.lua --set n=3000 --budget 2 --json");
+  ck_assert_exit(ran, 0);
+  const json_t *best = tt_at(tt_parse(ran.out), "problems.0.best");
+  ck_assert(tt_at(best, "config.UNROLL") && tt_at(best, "config.threads") && !tt_json_flag(best, "verified"));
+}
+END_TEST
+
+static const char *const guesses[][2] = {
+    {saxpy, "y = tt.inout(\"f32\", p.n),\n      x = tt.input(\"f32\", p.n),\n      flags = tt.output(\"u16\", p.n),"},
+    {saxpy, "args = { b.y, b.x, b.flags, tt.f32(1), tt.u64(p.n) }"},
+    {saxpy, "UNROLL = { 1, 2, 4 },\n    threads = tt.pow2(32, 1024),\n  },\n  runtime = { \"threads\" }"},
+    {saxpy, "The file also has other"},
+    {"template <class T, int N> __global__ void k(T *end) {}", "{ \"k<float, \" .. c.N .. \">\","},
+    {"template <class T, int N> __global__ void k(T *end) {}", "args = { b[\"end\"] }"},
+    {"__global__ void k(const half2 *a, int rows, int cols) { block_size_x * block_size_y * threadIdx.y; }",
+     "grid = { tt.cdiv(p.cols, c.block_size_x), tt.cdiv(p.rows, c.block_size_y) }"},
+    {"__global__ void k(const half2 *a, int rows, int cols) {}", "a = tt.input(\"f16\", 2 * p.rows * p.cols)"},
+    {"__global__ void k(int *p, int n) { __shared__ int s[TILE_DIM]; s[threadIdx.y + BLOCK_ROWS]; }",
+     "tt.cdiv(p.n, c.TILE_DIM) }, -- guess\n      block = { c.TILE_DIM, c.BLOCK_ROWS }"},
+    {"#define TILE 16\n__global__ void k(int *p) {}", "The source fixes TILE."},
+    {"#ifndef RADIUS\n#define RADIUS 4\n#endif\n__global__ void k(int *p) {}", "RADIUS = { 4 },"},
+    {"typedef double real;\n__global__ void k(real x);\n__global__ void k(real x) {}", "args = { tt.f64(1) }"},
+};
+
+START_TEST(the_source_guides_the_guesses) {
+  tt_write("k.cu", guesses[_i][0]);
+  const tt_ran ran = tt_sh("tiletune init k.cu --output j.lua && tiletune space j.lua");
+  ck_assert_exit(ran, 0);
+  const char *job = tt_read("j.lua");
+  ck_assert_contains(job, guesses[_i][1]);
+}
+END_TEST
+
+START_TEST(refusals_lose_nothing) {
+  tt_write("k.cu", saxpy);
+  tt_write("j.lua", "mine");
+  ck_assert_exit(tt_sh("tiletune init k.cu --output j.lua"), 2);
+  ck_assert_str_eq(tt_read("j.lua"), "mine");
+  ck_assert_contains(tt_sh("tiletune init k.cu --kernel othr").err,
+                     "k.cu: there is no kernel 'othr'; did you mean 'other'?");
+  ck_assert_contains(tt_sh("tiletune init j.lua").err, "j.lua: there is no __global__ function");
+}
+END_TEST
+
+void tt_suite(TCase *tests) {
+  tt_add_gpu_test(tests, the_job_tunes_as_it_is);
+  tcase_add_loop_test(tests, the_source_guides_the_guesses, 0, TT_COUNT(guesses));
+  tcase_add_test(tests, refusals_lose_nothing);
+}
