@@ -15,7 +15,7 @@
 #include "base/text.h"
 #include "store/store.h"
 
-enum { SAMPLES = 25, FINALISTS = 8, COMMITS = 2000 };
+enum { SAMPLES = 25, FINALISTS = 8, ROUNDS = 200, COMMITS = 2000 };
 
 static json_t *make_result(tt_pcg *rng, int64_t index, double time_ms) {
   json_t *result =
@@ -51,7 +51,10 @@ static bool add_final(tt_store *store, const tt_task *task, tt_pcg *rng, tt_erro
   json_t *top = tt_json_array_at(final, "top");
   for (int i = 0; i < FINALISTS; i++)
     json_array_append_new(top, make_result(rng, (int64_t)tt_pcg_below(rng, 1000), 0.2 + 0.001 * i));
-  json_object_set(final, "best", json_array_get(top, 0));
+  json_t *best = json_copy(json_array_get(top, 0));
+  for (int i = 0; i < ROUNDS; i++)
+    json_array_append_new(tt_json_array_at(best, "samples_ms"), json_real(0.2 + 0.001 * tt_pcg_unit(rng)));
+  json_object_set_new(final, "best", best);
   for (size_t i = 0; i < TT_COUNT(baselines); i++) {
     json_t *result = make_result(rng, 0, 0.2 * exp(tt_pcg_unit(rng) - 0.2));
     json_object_del(result, "config");

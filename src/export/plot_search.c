@@ -9,7 +9,7 @@
 /* More specks than this add bytes and nothing to see. */
 enum { MOST_SPECKS = 3000 };
 
-#define TRIAL_COLOR "#8fa3c0"
+#define TRIAL_COLOR "#7389ab"
 
 tt_search_view tt_search_view_of(const json_t *final, const json_t *results, const json_t *baselines,
                                  const char *subtitle) {
@@ -26,10 +26,11 @@ tt_search_view tt_search_view_of(const json_t *final, const json_t *results, con
 }
 
 double tt_search_value(const tt_search_view *search, const json_t *result) {
-  const bool by_time = search->unit == TT_UNIT_MS;
-  const double value = tt_json_real(result, by_time ? "time_ms" : "score", NAN);
-  if (!tt_result_timed(result) || !(fabs(value) < TT_PLOT_LARGEST)) return NAN;
-  return !by_time && search->maximize ? -value : value;
+  /* A stored score is of the objective at that time, so the named field comes first. */
+  double value = tt_json_real(result, "score", NAN) * (search->maximize ? -1 : 1);
+  value = tt_json_real(result, search->unit == TT_UNIT_MS ? "time_ms" : search->objective, value);
+  if (search->unit != TT_UNIT_MS) value = tt_json_real(json_object_get(result, "metrics"), search->objective, value);
+  return tt_result_timed(result) && fabs(value) < TT_PLOT_LARGEST ? value : NAN;
 }
 
 /* The result of the table's index-th baseline in this final, if it passed. */
@@ -160,8 +161,10 @@ void tt_plot_front(const tt_search_view *search, json_t *figures) {
   for (size_t i = 0; i < json_array_size(front); i++) cover_cost(&x, &y, json_array_get(front, i));
   if (!(x.high > x.low)) return; /* every configuration needs the same memory */
   for (size_t b = 0; b < json_array_size(search->baselines); b++) cover_cost(&x, &y, baseline_at(search, b));
+  bool gap = false; /* beside an earlier plot; with none, this one takes a whole row */
+  for (size_t i = 0; i < json_array_size(figures); i++) gap ^= !tt_json_flag(json_array_get(figures, i), "wide");
   tt_plot plot;
-  tt_plot_begin(&plot, TT_PLOT_HALF, TT_PLOT_HEIGHT, "Time against memory", search->subtitle);
+  tt_plot_begin(&plot, gap ? TT_PLOT_HALF : TT_PLOT_WIDE, TT_PLOT_HEIGHT, "Time against memory", search->subtitle);
   plot.x = x;
   plot.y = y;
   tt_plot_frame(&plot, 7, 3, "peak memory: buffers and workspace", "time");

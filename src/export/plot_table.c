@@ -6,7 +6,9 @@
 #include "export/table.h"
 #include "export/values.h"
 
-enum { MOST_SHAPES = 120, MOST_BASELINES = 6, MOST_SWEEPS = 6, SHORTEST_SWEEP = 3, ROW = 21 };
+enum { MOST_SHAPES = 120, MOST_BASELINES = 6, MOST_SWEEPS = 6, SHORTEST_SWEEP = 3 };
+/* Pixels. The gain plot is the one that people paste into a page of text, so it is drawn narrower. */
+enum { GAIN_WIDTH = 960, ROW = 19 };
 
 /* "4096 × 64", or with no problem "m × n". */
 static char *shape_of(const json_t *problem, const json_t *keys) {
@@ -87,7 +89,7 @@ static void draw_gain_plot(gain_plot *g, const json_t *table, json_t *figures) {
   char *subject = tt_table_title(table);
   char *subtitle = shown < total ? tt_format("%s; %zu of %zu problems", subject, shown, total) : tt_strdup(subject);
   tt_plot *plot = &g->plot;
-  tt_plot_begin(plot, TT_PLOT_WIDE, bottom + 54, "Gain over the baselines", subtitle);
+  tt_plot_begin(plot, GAIN_WIDTH, bottom + 54, "Gain over the baselines", subtitle);
   free(subject);
   free(subtitle);
 
@@ -104,7 +106,7 @@ static void draw_gain_plot(gain_plot *g, const json_t *table, json_t *figures) {
       tt_axis_cover(&plot->x, gains[i][b]);
     }
   }
-  tt_axis_fit(&plot->x, 3, fmin(widest, 380) + 36, column_end(g, 0) - g->column);
+  tt_axis_fit(&plot->x, 3, fmin(widest, 300) + 36, column_end(g, 0) - g->column);
   plot->y = (tt_axis){.from = bottom, .to = top};
   draw_gain_frame(g, keys);
   for (size_t i = 0; i < shown; i++) {

@@ -130,7 +130,8 @@ static char *outline(const json_t *final) {
   const json_t *search = json_object_get(final, "search"), *count = NULL;
   if (tt_json_text(search, "strategy", NULL))
     tt_buf_printf(&text, " · %s search", tt_json_text(search, "strategy", ""));
-  if (tt_json_real(search, "space", 0) > 0) tt_buf_printf(&text, " in %.0f", tt_json_real(search, "space", 0));
+  if (tt_json_real(search, "space", 0) > 0)
+    tt_buf_printf(&text, " of %.0f configurations", tt_json_real(search, "space", 0));
   const char *status = NULL;
   json_object_foreach (json_object_get(final, "counts"), status, count)
     if (json_number_value(count) > 0) tt_buf_printf(&text, " · %.0f %s", json_number_value(count), status);

@@ -143,20 +143,34 @@ json_t *tt_select_one_task(tt_store *store, const tt_filter *filter, tt_error *e
   return task;
 }
 
+typedef struct {
+  json_t *newest;   /* by configuration */
+  json_t *contexts; /* as keys; none admits every result */
+} sieve;
+
 static bool keep_newest(void *user, const json_t *result, tt_error *err) {
   (void)err;
+  const sieve *s = user;
   const json_t *config = json_object_get(result, "config");
-  if (!json_is_object(config)) return true;
+  const char *context = tt_json_text(result, "context", "");
+  if (!json_is_object(config) || (json_object_size(s->contexts) && !json_object_get(s->contexts, context))) return true;
   char *name = tt_json_canonical(config);
-  json_object_del(user, name); /* so that it takes its place in the order anew */
-  json_object_set(user, name, (json_t *)result);
+  json_object_del(s->newest, name); /* so that it takes its place in the order anew */
+  json_object_set(s->newest, name, (json_t *)result);
   free(name);
   return true;
 }
 
 json_t *tt_select_results(tt_store *store, const tt_task *task, tt_error *err) {
-  json_t *newest = json_object();
-  json_t *results = tt_store_each_result(store, task, keep_newest, newest, err) ? tt_values_of(newest) : NULL;
-  json_decref(newest);
+  json_t *final = NULL;
+  if (!tt_store_find_final(store, task, &final, err)) return NULL;
+  sieve s = {json_object(), json_object()};
+  const json_t *contexts = json_object_get(final, "contexts");
+  for (size_t i = 0; i < json_array_size(contexts); i++)
+    json_object_set_new(s.contexts, tt_name_at(contexts, i), json_true());
+  json_t *results = tt_store_each_result(store, task, keep_newest, &s, err) ? tt_values_of(s.newest) : NULL;
+  json_decref(s.newest);
+  json_decref(s.contexts);
+  json_decref(final);
   return results;
 }

@@ -24,7 +24,8 @@ json_t *tt_select_provisional(tt_store *store, const tt_filter *filter, tt_error
 /* The one task that matches, for tt_task_of; if several do, the error lists some. A new reference. */
 json_t *tt_select_one_task(tt_store *store, const tt_filter *filter, tt_error *err);
 
-/* A new array of the newest result of each configuration of a task, oldest first. Baselines are left out. */
+/* A new array of the newest result of each configuration of a task, oldest first. Baselines are left out, and so,
+ * if the task has a final, are results with another source, data or method than its. */
 json_t *tt_select_results(tt_store *store, const tt_task *task, tt_error *err);
 
 #endif

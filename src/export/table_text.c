@@ -31,7 +31,7 @@ static void add_line(json_t *lines, char *line) {
   free(line);
 }
 
-/* The versions and the method: what must be equal for two times to be comparable. */
+/* The versions, the method and the script's arguments: what must be equal for two times to be comparable. */
 static char *setup_of(const json_t *row) {
   static const char *const parts[][2] = {
       {"tiletune", "tiletune"}, {"driver", "driver"}, {"nvrtc", "NVRTC"}, {"cublas", "cuBLAS"}, {"arch", "for"}};
@@ -45,6 +45,13 @@ static char *setup_of(const json_t *row) {
   char *method = tt_row_method(row);
   if (method[0]) tt_buf_printf(&text, "%s%s", text.size ? "; " : "", method);
   free(method);
+  json_t *names = tt_names_of(tt_value_at(row, "provenance.set"));
+  for (size_t i = 0; i < json_array_size(names); i++) {
+    if (json_object_get(json_object_get(row, "problem"), tt_name_at(names, i))) continue;
+    tt_buf_printf(&text, "%s--set %s=", text.size ? "; " : "", tt_name_at(names, i));
+    tt_json_add_scalar(&text, json_object_get(tt_value_at(row, "provenance.set"), tt_name_at(names, i)));
+  }
+  json_decref(names);
   return tt_buf_take(&text);
 }
 
@@ -93,7 +100,7 @@ void tt_add_marks(const json_t *row, tt_buf *cell, json_t *legend) {
     bool applies;
     const char *word, *meaning;
   } marks[] = {
-      {!won, "failed", "no configuration passed"},
+      {!won, "failed", "no configuration passed within the job's limits"},
       {tt_json_flag(row, "provisional"), "provisional", "the best result so far, which no final has confirmed"},
       {won && tt_json_flag(row, "untimed"), "untimed", "some of the winner's work is outside the timed region"},
       {won && !tt_json_flag(row, "verified"), "unverified", "the outputs were not compared with a reference"},

@@ -36,7 +36,8 @@ START_TEST(what_qualifies_a_winner_is_marked) {
   json_object_update(odd, json("{'top': [{'tied': true}, {'tied': true}], 'settled': false, 'warnings': ['hot']}"));
   json_object_set(lost, "best", json_null());
   json_object_update(tt_at(other, "baselines.0"), json("{'status': 'wrong'}"));
-  json_object_update(tt_at(other, "provenance"), json("{'driver': '590.0', 'date': '2026-03-04'}"));
+  json_object_update(tt_at(other, "provenance"),
+                     json("{'driver': '590.0', 'date': '2026-03-04', 'set': {'n': 3, 'cap': 5}}"));
   put_final("s.db", "gemm", "H100", json("{'n': 1}"), odd);
   put_final("s.db", "gemm", "H100", json("{'n': 2}"), lost);
   put_final("s.db", "gemm", "H100", json("{'n': 3}"), other);
@@ -47,7 +48,7 @@ START_TEST(what_qualifies_a_winner_is_marked) {
                                "geomean (1 of 3) 3.00x\n",
                                "unverified: the outputs were not compared",
                                "warning: hot\n",
-                               "setup 2: tiletune 0.1.0, driver 590.0",
+                               "setup 2: tiletune 0.1.0, driver 590.0; flush=write mode=events; --set cap=5\n",
                                "measured: 2026-01-02 to 2026-03-04\n"};
   for (size_t i = 0; i < TT_COUNT(parts); i++) ck_assert_contains(text, parts[i]);
 }

@@ -103,7 +103,7 @@ function methods:samples(result)
   if type(result) ~= "table" or not (result.job and result.gpu and result.problem) then
     fault.raise("samples wants a result from store:results, store:history or store:best")
   end
-  return native.samples(handle, result)
+  return result.samples_ms or native.samples(handle, result)
 end
 
 function methods:close()
