@@ -1,4 +1,4 @@
-/* Single precision is enough: the kernel's noise term bounds the condition number. */
+/* Single precision is enough: the noise term bounds the condition number. */
 #include "search/factor.h"
 
 #include <math.h>
@@ -27,25 +27,25 @@ TT_VECTORISED void tt_factor_solve(const tt_factor *factor, tt_lanes *sides, uin
 }
 
 /* The rows of one block are solved together, as right-hand sides. */
-static void grow_in_block(tt_factor *factor, const tt_kernel *kernel, const tt_lanes *features, uint32_t end) {
-  tt_lanes sides[TT_MAX_ROWS];
-  const tt_lanes *block = &features[tt_block_of(kernel, factor->rows)];
+static void grow_in_block(tt_factor *factor, const tt_covariance *cov, const tt_lanes *features, uint32_t end) {
+  tt_lanes sides[TT_MAX_ROWS] = {{{0}}};
+  const tt_lanes *block = &features[tt_block_of(cov, factor->rows)];
   for (uint32_t row = 0; row < end; row++)
-    tt_kernel_apply(kernel, block, &features[tt_block_of(kernel, row)], row % TT_LANES, &sides[row]);
+    tt_covariance_apply(cov, block, &features[tt_block_of(cov, row)], row % TT_LANES, &sides[row]);
   tt_factor_solve(factor, sides, 0, 0, factor->rows);
   for (uint32_t row = factor->rows; row < end; row++) {
-    float left = 1 + kernel->noise;
+    float left = 1 + cov->noise;
     for (uint32_t column = 0; column < row; column++) {
       const float entry = factor->lower[row][column] = sides[column].at[row % TT_LANES];
       left -= entry * entry;
     }
-    factor->lower[row][row] = sqrtf(fmaxf(left, kernel->noise));
+    factor->lower[row][row] = sqrtf(fmaxf(left, cov->noise));
     tt_factor_solve(factor, sides, 0, row, row + 1);
   }
   factor->rows = end;
 }
 
-void tt_factor_grow(tt_factor *factor, const tt_kernel *kernel, const tt_lanes *features, uint32_t rows) {
+void tt_factor_grow(tt_factor *factor, const tt_covariance *cov, const tt_lanes *features, uint32_t rows) {
   while (factor->rows < rows)
-    grow_in_block(factor, kernel, features, TT_MIN(rows, (factor->rows / TT_LANES + 1) * TT_LANES));
+    grow_in_block(factor, cov, features, TT_MIN(rows, (factor->rows / TT_LANES + 1) * TT_LANES));
 }

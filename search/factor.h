@@ -1,8 +1,8 @@
-/* The Cholesky factor of the kernel's matrix over some points. It grows a row at a time. */
+/* The Cholesky factor of the covariance matrix over some points. It grows a row at a time. */
 #ifndef TT_SEARCH_FACTOR_H
 #define TT_SEARCH_FACTOR_H
 
-#include "search/kernel.h"
+#include "search/covariance.h"
 
 enum { TT_MAX_ROWS = 384 };
 
@@ -12,12 +12,12 @@ typedef struct {
 } tt_factor;
 
 /* The features of the block that holds point `index`, whose lane is index % TT_LANES. */
-static inline size_t tt_block_of(const tt_kernel *kernel, uint32_t index) {
-  return (size_t)(index / TT_LANES) * kernel->count;
+static inline size_t tt_block_of(const tt_covariance *cov, uint32_t index) {
+  return (size_t)(index / TT_LANES) * cov->count;
 }
 
 /* Extends the factor to the first `rows` points of `features`. */
-void tt_factor_grow(tt_factor *factor, const tt_kernel *kernel, const tt_lanes *features, uint32_t rows);
+void tt_factor_grow(tt_factor *factor, const tt_covariance *cov, const tt_lanes *features, uint32_t rows);
 /* Forward substitution, in place, for rows [first, end) of TT_LANES right-hand sides that are zero above row `top`. */
 void tt_factor_solve(const tt_factor *factor, tt_lanes *sides, uint32_t top, uint32_t first, uint32_t end);
 /* The sum over rows [first, end) of scales[row] * rows[row]. */

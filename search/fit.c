@@ -1,4 +1,4 @@
-/* Fitting the kernel: ascent on the marginal likelihood, under log-normal priors on the weights and the noise. */
+/* Fitting the covariance: ascent on the marginal likelihood, under log-normal priors on the weights and the noise. */
 #include <math.h>
 #include <string.h>
 
@@ -12,7 +12,7 @@ typedef struct {
   tt_factor factor;
   tt_lanes inverse[MAX_BLOCKS][TT_MAX_ROWS]; /* of the factor, by blocks of columns; zero above the diagonal */
   float column[TT_MAX_ROWS];
-  float alpha[TT_MAX_ROWS]; /* the kernel's matrix, inverted, times the targets */
+  float alpha[TT_MAX_ROWS]; /* the covariance matrix, inverted, times the targets */
   float signal;             /* the likeliest variance */
   tt_lanes sums[TT_MAX_FEATURES];
 } workspace;
@@ -36,58 +36,59 @@ static void invert(workspace *work, const double *targets, uint32_t count) {
   }
 }
 
-TT_VECTORISED static void add_gaps(tt_lanes *restrict sums, const tt_kernel *kernel, const tt_lanes *many,
+TT_VECTORISED static void add_gaps(tt_lanes *restrict sums, const tt_covariance *cov, const tt_lanes *many,
                                    const tt_lanes *one, uint32_t lane, const tt_lanes *restrict scales) {
-  for (uint32_t i = 0; i < kernel->count; i++) {
+  for (uint32_t i = 0; i < cov->count; i++) {
     const float own = one[i].at[lane];
-    const bool smooth = kernel->features[i].smooth;
+    const bool smooth = cov->features[i].smooth;
     for (uint32_t l = 0; l < TT_LANES; l++) sums[i].at[l] += scales->at[l] * tt_gap(many[i].at[l], own, smooth);
   }
 }
 
 /* Adds the terms of one row's pairs with earlier rows, and returns the term of its noise. */
-static float add_row(workspace *work, const tt_kernel *kernel, const tt_lanes *features, uint32_t row, uint32_t count) {
-  const tt_lanes *own = &features[tt_block_of(kernel, row)];
+static float add_row(workspace *work, const tt_covariance *cov, const tt_lanes *features, uint32_t row,
+                     uint32_t count) {
+  const tt_lanes *own = &features[tt_block_of(cov, row)];
   for (uint32_t i = row; i < count; i++) work->column[i] = work->inverse[row / TT_LANES][i].at[row % TT_LANES];
   tt_lanes precision = {{0}}, scales;
   const float alpha = work->alpha[row] / work->signal;
   for (uint32_t top = 0; top <= row; top += TT_LANES) {
-    const tt_lanes *block = &features[tt_block_of(kernel, top)];
+    const tt_lanes *block = &features[tt_block_of(cov, top)];
     tt_lanes_combine(work->inverse[top / TT_LANES], work->column, row, count, &precision);
-    tt_kernel_apply(kernel, block, own, row % TT_LANES, &scales);
+    tt_covariance_apply(cov, block, own, row % TT_LANES, &scales);
     for (uint32_t l = 0; l < TT_LANES; l++) scales.at[l] *= precision.at[l] - alpha * work->alpha[top + l];
     for (uint32_t l = row - top; l < TT_LANES; l++) scales.at[l] = 0;
-    add_gaps(work->sums, kernel, block, own, row % TT_LANES, &scales);
+    add_gaps(work->sums, cov, block, own, row % TT_LANES, &scales);
   }
   return (alpha * work->alpha[row] - precision.at[row % TT_LANES]) / 2;
 }
 
 /* Of the log posterior, in the logarithms of the weights and, last, of the noise. */
-static void find_slopes(workspace *work, const tt_kernel *kernel, const tt_lanes *features, const double *targets,
+static void find_slopes(workspace *work, const tt_covariance *cov, const tt_lanes *features, const double *targets,
                         uint32_t count, float *slopes) {
   work->factor.rows = 0;
-  tt_factor_grow(&work->factor, kernel, features, count);
+  tt_factor_grow(&work->factor, cov, features, count);
   invert(work, targets, count);
-  memset(work->sums, 0, kernel->count * sizeof work->sums[0]);
+  memset(work->sums, 0, cov->count * sizeof work->sums[0]);
   float noise = 0;
-  for (uint32_t row = 0; row < count; row++) noise += add_row(work, kernel, features, row, count);
-  for (uint32_t i = 0; i < kernel->count; i++) {
+  for (uint32_t row = 0; row < count; row++) noise += add_row(work, cov, features, row, count);
+  for (uint32_t i = 0; i < cov->count; i++) {
     float sum = 0;
     for (uint32_t l = 0; l < TT_LANES; l++) sum += work->sums[i].at[l];
-    slopes[i] = sum * kernel->weights[i] - logf(kernel->weights[i] / kernel->features[i].prior) / weight_variance;
+    slopes[i] = sum * cov->weights[i] - logf(cov->weights[i] / cov->features[i].prior) / weight_variance;
   }
-  slopes[kernel->count] = noise * kernel->noise - logf(kernel->noise / TT_PRIOR_NOISE) / noise_variance;
+  slopes[cov->count] = noise * cov->noise - logf(cov->noise / TT_PRIOR_NOISE) / noise_variance;
 }
 
 /* Resilient propagation: each step follows a slope's sign, and lengthens while that holds. */
-void tt_kernel_fit(tt_kernel *kernel, const tt_lanes *features, const double *targets, uint32_t count) {
+void tt_covariance_fit(tt_covariance *cov, const tt_lanes *features, const double *targets, uint32_t count) {
   workspace *work = tt_realloc(NULL, 1, sizeof *work);
   float slopes[TT_MAX_FEATURES + 1], steps[TT_MAX_FEATURES + 1] = {0};
   for (uint32_t round = 0; round < ROUNDS; round++) {
-    find_slopes(work, kernel, features, targets, count, slopes);
-    for (uint32_t i = 0; i <= kernel->count; i++) {
+    find_slopes(work, cov, features, targets, count, slopes);
+    for (uint32_t i = 0; i <= cov->count; i++) {
       steps[i] = round == 0 ? copysignf(0.25f, slopes[i]) : steps[i] * (steps[i] * slopes[i] > 0 ? 1.2f : -0.5f);
-      float *value = i < kernel->count ? &kernel->weights[i] : &kernel->noise;
+      float *value = i < cov->count ? &cov->weights[i] : &cov->noise;
       *value = fminf(fmaxf(*value * expf(steps[i]), 1e-3f), 20);
     }
   }

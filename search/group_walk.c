@@ -110,7 +110,8 @@ static void try_listing(tt_group *group, double calls, tt_error *err) {
 
 /* What random paths have seen. Each path's product of branching factors is an unbiased estimate of the tree's width. */
 typedef struct {
-  double paths, hits, steps;
+  uint64_t steps;
+  double paths, hits;
   double leaves, nodes, calls; /* sums of estimates */
 } survey;
 
@@ -192,7 +193,7 @@ static bool build(tt_group *group, double calls, tt_error *err) {
   if (group->listed) return group->count > 0 || explain_empty(group, err);
   if (seen.hits < SURVEY_HITS) return explain_sparse(group, err);
   group->size = ceil(seen.leaves / seen.paths);
-  group->sample_cost = seen.steps / seen.hits;
+  group->sample_cost = (double)seen.steps / seen.hits;
   return true;
 }
 

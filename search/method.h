@@ -10,7 +10,7 @@ typedef struct {
   tt_status status;
   double score;   /* infinite unless it was timed */
   json_t *result; /* kept for a scripted method only */
-} tt_trial;
+} tt_visit;
 
 typedef enum {
   TT_METHOD_BLIND,    /* ignores scores */
@@ -34,18 +34,19 @@ struct tt_search {
   tt_search_options options;
   tt_pcg rng;
 
-  tt_trial *trials; /* in the order of asking */
+  tt_visit *trials; /* in the order of asking */
   uint32_t trial_count, pending;
   uint32_t *told; /* indices of trials, in the order of telling */
   uint32_t told_count;
   int64_t best; /* a trial's index, or -1 */
+  tt_point *hints;
+  uint32_t hint_count;
 
   /* The rest is the search's own. */
   size_t trial_capacity, told_capacity, hint_capacity;
   uint32_t *slots; /* a hash table of trial indices plus one */
   size_t slot_count;
-  tt_point *hints;
-  uint32_t hint_count, hints_used;
+  uint32_t hints_used;
   uint64_t spent, since_best;
   double best_charged, started;
   bool ended;
@@ -56,7 +57,7 @@ extern const tt_method tt_method_exhaustive, tt_method_random, tt_method_local, 
 
 tt_search *tt_search_with(const tt_method *method, tt_space *space, const tt_search_options *options);
 /* NULL if the point was neither asked nor made known. Asking moves the trials. */
-const tt_trial *tt_search_trial(const tt_search *search, const tt_point *point);
+const tt_visit *tt_search_visit(const tt_search *search, const tt_point *point);
 /* Whether the point has yet to be charged for. */
 bool tt_search_fresh(const tt_search *search, const tt_point *point);
 /* Proposes a random fresh point. */

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "search/moves.h"
-#include "search/process.h"
+#include "search/surrogate.h"
 
 enum { POOL_BLOCKS = 32, POOL = POOL_BLOCKS * TT_LANES, LEADERS = 8 };
 enum {
@@ -34,7 +34,7 @@ typedef struct {
 
 typedef struct {
   bool ready;
-  tt_process process;
+  tt_surrogate gp;
   block pool[POOL_BLOCKS], challengers;
 } model;
 
@@ -45,24 +45,23 @@ static float log_improvement(float z) {
   return z < 0 ? logf(tail) - t * t / 2 : logf(z + tail * expf(-t * t / 2));
 }
 
-static void predict(const tt_process *process, block *part) {
-  const tt_kernel *kernel = &process->kernel;
-  const uint32_t rows = process->factor.rows;
+static void predict(const tt_surrogate *gp, block *part) {
+  const tt_covariance *cov = &gp->cov;
+  const uint32_t rows = gp->factor.rows;
   if (part->rows == 0) part->explained = (tt_lanes){{0}};
   for (uint32_t row = part->rows; row < rows; row++)
-    tt_kernel_apply(kernel, part->features, &process->features[tt_block_of(kernel, row)], row % TT_LANES,
-                    &part->solved[row]);
-  tt_factor_solve(&process->factor, part->solved, 0, part->rows, rows);
+    tt_covariance_apply(cov, part->features, &gp->features[tt_block_of(cov, row)], row % TT_LANES, &part->solved[row]);
+  tt_factor_solve(&gp->factor, part->solved, 0, part->rows, rows);
   for (; part->rows < rows; part->rows++) {
     const tt_lanes solved = part->solved[part->rows];
     for (uint32_t l = 0; l < TT_LANES; l++) part->explained.at[l] += solved.at[l] * solved.at[l];
   }
   tt_lanes mean;
-  tt_lanes_combine(part->solved, process->whitened, 0, rows, &mean);
+  tt_lanes_combine(part->solved, gp->whitened, 0, rows, &mean);
   for (uint32_t l = 0; l < TT_LANES; l++) {
     if (isinf(part->gain[l])) continue;
-    const float deviation = process->signal * sqrtf(fmaxf(1 - part->explained.at[l], 1e-6f));
-    part->gain[l] = logf(deviation) + log_improvement((process->best - mean.at[l]) / deviation) -
+    const float deviation = gp->signal * sqrtf(fmaxf(1 - part->explained.at[l], 1e-6f));
+    part->gain[l] = logf(deviation) + log_improvement((gp->best - mean.at[l]) / deviation) -
                     part->odd_sizes[l] * odd_size_penalty / (float)rows;
   }
 }
@@ -94,7 +93,7 @@ static void promote(model *self, uint32_t lane, uint32_t slot) {
   to->gain[at] = from->gain[lane];
   to->explained.at[at] = from->explained.at[lane];
   for (uint32_t row = 0; row < from->rows; row++) to->solved[row].at[at] = from->solved[row].at[lane];
-  for (uint32_t i = 0; i < self->process.kernel.count; i++) to->features[i].at[at] = from->features[i].at[lane];
+  for (uint32_t i = 0; i < self->gp.cov.count; i++) to->features[i].at[at] = from->features[i].at[lane];
 }
 
 /* The points that candidates are bred from. */
@@ -137,12 +136,12 @@ static void challenge(model *self, tt_search *search, const leaders *parents) {
     const bool held = !isinf(gain_at(self, slot)) && memcmp(point_at(self, slot), point, sizeof *point) == 0;
     if (held || !tt_search_fresh(search, point)) continue;
     fresh->odd_sizes[count] = count_odd_sizes(search->space, point);
-    tt_kernel_encode(&self->process.kernel, point, fresh->features, count++);
+    tt_covariance_encode(&self->gp.cov, point, fresh->features, count++);
   }
   if (count == 0) return;
   for (uint32_t lane = 0; lane < TT_LANES; lane++) fresh->gain[lane] = lane < count ? 0 : -INFINITY;
   fresh->rows = 0;
-  predict(&self->process, fresh);
+  predict(&self->gp, fresh);
   for (uint32_t lane = 0; lane < count; lane++)
     if (fresh->gain[lane] > gain_at(self, slots[lane])) promote(self, lane, slots[lane]);
 }
@@ -160,21 +159,29 @@ static void refresh_pool(model *self, tt_search *search, uint32_t rounds) {
 }
 
 static void start(model *self, const tt_space *space) {
-  tt_process_init(&self->process, space);
+  tt_surrogate_init(&self->gp, space);
   for (uint32_t slot = 0; slot < POOL; slot++) self->pool[slot / TT_LANES].gain[slot % TT_LANES] = -INFINITY;
   self->ready = true;
+}
+
+/* Until there is something to learn from: random points, and every other one beside a hint. */
+static tt_ask draw(tt_search *search, tt_point *point) {
+  if (search->hint_count == 0 || search->trial_count % 2) return tt_search_random(search, point);
+  *point = search->hints[tt_pcg_below(&search->rng, search->hint_count)];
+  const bool moved = tt_mutate(search->space, &search->rng, point, 1) && tt_search_fresh(search, point);
+  return moved ? TT_ASK_POINT : tt_search_random(search, point);
 }
 
 static tt_ask propose(tt_search *search, tt_point *point, tt_error *err) {
   (void)err;
   model *self = search->state;
   if (search->trial_count < FIRST_DRAWS || search->told_count < FIRST_RESULTS || search->best < 0)
-    return tt_search_random(search, point);
+    return draw(search, point);
   if (!self->ready) start(self, search->space);
-  const bool anew = tt_process_update(&self->process, search);
+  const bool anew = tt_surrogate_update(&self->gp, search);
   for (block *part = self->pool; part < self->pool + POOL_BLOCKS; part++) {
     if (anew) part->rows = 0;
-    predict(&self->process, part);
+    predict(&self->gp, part);
   }
   refresh_pool(self, search, anew ? ROUNDS_AFTER_FIT : ROUNDS);
   const leaders top = most_promising(self);
@@ -185,6 +192,6 @@ static tt_ask propose(tt_search *search, tt_point *point, tt_error *err) {
   return TT_ASK_POINT;
 }
 
-static void close_model(tt_search *search) { tt_process_free(&((model *)search->state)->process); }
+static void close_model(tt_search *search) { tt_surrogate_free(&((model *)search->state)->gp); }
 
 const tt_method tt_method_model = {"model", TT_METHOD_ADAPTIVE, sizeof(model), propose, close_model};

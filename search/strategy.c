@@ -97,32 +97,32 @@ static uint32_t *find_slot(const tt_search *search, const tt_point *point) {
   }
 }
 
-static tt_trial *find_trial(const tt_search *search, const tt_point *point) {
+static tt_visit *find_trial(const tt_search *search, const tt_point *point) {
   const uint32_t found = search->slots ? *find_slot(search, point) : 0;
   return found ? &search->trials[found - 1] : NULL;
 }
 
-const tt_trial *tt_search_trial(const tt_search *search, const tt_point *point) { return find_trial(search, point); }
+const tt_visit *tt_search_visit(const tt_search *search, const tt_point *point) { return find_trial(search, point); }
 
 bool tt_search_fresh(const tt_search *search, const tt_point *point) {
-  const tt_trial *trial = find_trial(search, point);
+  const tt_visit *trial = find_trial(search, point);
   return !trial || !trial->charged;
 }
 
-static tt_trial *add_trial(tt_search *search, const tt_point *point) {
-  search->trials = tt_grow(search->trials, &search->trial_capacity, search->trial_count + 1, sizeof(tt_trial));
+static tt_visit *add_trial(tt_search *search, const tt_point *point) {
+  search->trials = tt_grow(search->trials, &search->trial_capacity, search->trial_count + 1, sizeof(tt_visit));
   if (2 * (size_t)search->trial_count >= search->slot_count) {
     free(search->slots);
     search->slot_count = TT_MAX(256, 2 * search->slot_count);
     search->slots = tt_alloc(search->slot_count, sizeof *search->slots);
     for (uint32_t i = 0; i < search->trial_count; i++) *find_slot(search, &search->trials[i].point) = i + 1;
   }
-  search->trials[search->trial_count] = (tt_trial){.point = *point, .score = INFINITY};
+  search->trials[search->trial_count] = (tt_visit){.point = *point, .score = INFINITY};
   *find_slot(search, point) = search->trial_count + 1;
   return &search->trials[search->trial_count++];
 }
 
-static void record(tt_search *search, tt_trial *trial, const tt_outcome *outcome) {
+static void record(tt_search *search, tt_visit *trial, const tt_outcome *outcome) {
   trial->told = true;
   trial->status = outcome->status;
   if (tt_status_timed(outcome->status) && isfinite(outcome->score)) trial->score = outcome->score;
@@ -134,13 +134,13 @@ static void record(tt_search *search, tt_trial *trial, const tt_outcome *outcome
 }
 
 /* Patience starts with the first success. */
-static void note_progress(tt_search *search, const tt_trial *trial) {
+static void note_progress(tt_search *search, const tt_visit *trial) {
   const bool better = trial->score < search->best_charged;
   if (better) search->best_charged = trial->score;
   search->since_best = better || isinf(search->best_charged) ? 0 : search->since_best + 1;
 }
 
-static void charge(tt_search *search, tt_trial *trial) {
+static void charge(tt_search *search, tt_visit *trial) {
   trial->charged = true;
   search->spent++;
   if (trial->told) note_progress(search, trial);
@@ -148,7 +148,7 @@ static void charge(tt_search *search, tt_trial *trial) {
 
 void tt_search_know(tt_search *search, const tt_point *point, const tt_outcome *outcome) {
   if (find_trial(search, point)) return;
-  tt_trial *trial = add_trial(search, point);
+  tt_visit *trial = add_trial(search, point);
   record(search, trial, outcome);
   if (search->method->kind == TT_METHOD_ADAPTIVE) charge(search, trial);
 }
@@ -173,7 +173,7 @@ tt_ask tt_search_ask(tt_search *search, tt_point *point, tt_error *err) {
     const tt_ask answer = propose(search, point, err);
     search->ended = answer == TT_ASK_DONE || answer == TT_ASK_ERROR;
     if (answer != TT_ASK_POINT) return answer;
-    tt_trial *known = find_trial(search, point);
+    tt_visit *known = find_trial(search, point);
     charge(search, known ? known : add_trial(search, point));
     if (known) continue;
     search->pending++;
@@ -184,7 +184,7 @@ tt_ask tt_search_ask(tt_search *search, tt_point *point, tt_error *err) {
 }
 
 void tt_search_tell(tt_search *search, const tt_point *point, const tt_outcome *outcome) {
-  tt_trial *trial = find_trial(search, point);
+  tt_visit *trial = find_trial(search, point);
   if (!trial || trial->told) return;
   search->pending--;
   record(search, trial, outcome);

@@ -19,7 +19,7 @@ static int remaining(lua_State *L) {
   return 1;
 }
 
-static void push_result(lua_State *L, const tt_search *search, const tt_trial *trial) {
+static void push_result(lua_State *L, const tt_search *search, const tt_visit *trial) {
   if (json_is_object(trial->result)) {
     tt_script_push_json(L, trial->result);
   } else {
@@ -42,7 +42,7 @@ static int exchange(lua_State *L) {
   lua_rawgeti(L, LUA_REGISTRYINDEX, script->resume);
   lua_createtable(L, (int)script->count, 0);
   for (size_t i = 0; i < script->count; i++) {
-    push_result(L, search, tt_search_trial(search, &script->batch[i]));
+    push_result(L, search, tt_search_visit(search, &script->batch[i]));
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   lua_call(L, 1, 1);

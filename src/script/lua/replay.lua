@@ -55,7 +55,8 @@ function replay.run(path, options)
   if not best_ms then fault.raise("%s: no configuration in it passed, so there is no optimum to find", path) end
   about = about or {}
   local summary = { replay = true, record = path, format = format, job = about.job, gpu = about.gpu,
-                    problem = about.problem, size = space.size, best_ms = best_ms, best_config = best_config, runs = {} }
+                    problem = about.problem, size = space.size, best_ms = best_ms, best_config = best_config,
+                    runs = {} }
   local fractions, tries = 0, 0
   for i = 1, seeds do
     local run = { seed = first_seed + i - 1 }

@@ -73,7 +73,7 @@ end
 ---@param where string?
 ---@return table<string, table>
 local function check_params(params, where)
-  if type(params) ~= "table" then fault.raise_at(where, "params wants a table of name = values, not %s", type(params)) end
+  if type(params) ~= "table" then fault.raise_at(where, "params wants name = values, not a %s", type(params)) end
   for name in next, params do
     if type(name) ~= "string" then fault.raise_at(where, "each of params needs a name, as in tile = { 16, 32 }") end
   end

@@ -1,5 +1,5 @@
 /* Which trials the process learns from, what it is taught about them, and when it is refitted. */
-#include "search/process.h"
+#include "search/surrogate.h"
 
 #include <math.h>
 #include <string.h>
@@ -15,14 +15,14 @@ static const double rank_weight = 0.5;
 /* Kernels' times have narrower peaks than a Gaussian process expects, so it is made less sure. */
 static const float doubt = 1.45f;
 
-void tt_process_init(tt_process *process, const tt_space *space) {
-  tt_kernel_init(&process->kernel, space);
-  process->features = tt_alloc(tt_block_of(&process->kernel, TT_MAX_ROWS), sizeof(tt_lanes));
+void tt_surrogate_init(tt_surrogate *gp, const tt_space *space) {
+  tt_covariance_init(&gp->cov, space);
+  gp->features = tt_alloc(tt_block_of(&gp->cov, TT_MAX_ROWS), sizeof(tt_lanes));
 }
 
-void tt_process_free(tt_process *process) {
-  tt_kernel_free(&process->kernel);
-  free(process->features);
+void tt_surrogate_free(tt_surrogate *gp) {
+  tt_covariance_free(&gp->cov);
+  free(gp->features);
 }
 
 static int ascending(const void *a, const void *b) {
@@ -73,15 +73,15 @@ static void make_targets(double *scores, uint32_t count) {
   standardise(scores, count);
 }
 
-static void set_row(tt_process *process, const tt_search *search, uint32_t row, uint32_t trial) {
-  process->trial[row] = trial;
-  tt_kernel_encode(&process->kernel, &search->trials[trial].point,
-                   &process->features[tt_block_of(&process->kernel, row)], row % TT_LANES);
+static void set_row(tt_surrogate *gp, const tt_search *search, uint32_t row, uint32_t trial) {
+  gp->trial[row] = trial;
+  tt_covariance_encode(&gp->cov, &search->trials[trial].point, &gp->features[tt_block_of(&gp->cov, row)],
+                       row % TT_LANES);
 }
 
 static int by_score(const void *a, const void *b, void *trials) {
   const uint32_t i = *(const uint32_t *)a, j = *(const uint32_t *)b;
-  const int order = ascending(&((const tt_trial *)trials)[i].score, &((const tt_trial *)trials)[j].score);
+  const int order = ascending(&((const tt_visit *)trials)[i].score, &((const tt_visit *)trials)[j].score);
   return order ? order : (i > j) - (i < j);
 }
 
@@ -96,7 +96,7 @@ static uint32_t choose_trials(tt_search *search, uint32_t *order) {
 }
 
 /* Told trials come first, in random order, so that a fit to the leading rows sees a fair share. */
-static uint32_t restart(tt_process *process, tt_search *search) {
+static uint32_t restart(tt_surrogate *gp, tt_search *search) {
   uint32_t *order = tt_alloc(search->trial_count, sizeof *order), rows = 0;
   const uint32_t count = choose_trials(search, order);
   tt_pcg_shuffle(&search->rng, order, count);
@@ -104,16 +104,16 @@ static uint32_t restart(tt_process *process, tt_search *search) {
   for (uint32_t i = 0; i < count; i++) {
     if (!search->trials[order[i]].told) continue;
     targets[rows] = search->trials[order[i]].score;
-    set_row(process, search, rows++, order[i]);
+    set_row(gp, search, rows++, order[i]);
   }
   make_targets(targets, rows);
-  if (rows >= MIN_FITTED) tt_kernel_fit(&process->kernel, process->features, targets, TT_MIN(rows, MAX_FITTED));
+  if (rows >= MIN_FITTED) tt_covariance_fit(&gp->cov, gp->features, targets, TT_MIN(rows, MAX_FITTED));
   for (uint32_t i = 0; i < count; i++)
-    if (!search->trials[order[i]].told) set_row(process, search, rows++, order[i]);
+    if (!search->trials[order[i]].told) set_row(gp, search, rows++, order[i]);
   free(order);
-  process->told_at_fit = search->told_count;
-  process->trials_seen = search->trial_count;
-  process->factor.rows = 0;
+  gp->told_at_fit = search->told_count;
+  gp->trials_seen = search->trial_count;
+  gp->factor.rows = 0;
   return rows;
 }
 
@@ -130,55 +130,55 @@ static void remove_component(float *vector, const float *unit, uint32_t first, u
 
 /* A pending row stands at the mean that the told rows predict for it. That is the target which makes `whitened`
  * shortest, so the direction in which each pending target moves `whitened` is projected out. */
-static void settle_pending(tt_process *process, const uint32_t *pending, uint32_t count, uint32_t end) {
+static void settle_pending(tt_surrogate *gp, const uint32_t *pending, uint32_t count, uint32_t end) {
   float(*units)[TT_MAX_ROWS] = tt_alloc(count, sizeof *units);
   for (uint32_t i = count; i-- > 0;) {
     const uint32_t first = pending[i];
     float *unit = units[i];
     for (uint32_t row = first; row < end; row++) {
-      const float *lower = process->factor.lower[row];
+      const float *lower = gp->factor.lower[row];
       unit[row] = ((float)(row == first) - dot(lower, unit, first, row)) / lower[row];
     }
     for (uint32_t later = i + 1; later < count; later++) remove_component(unit, units[later], pending[later], end);
     const float length = sqrtf(dot(unit, unit, first, end));
     for (uint32_t row = first; row < end; row++) unit[row] /= length;
-    remove_component(process->whitened, unit, first, end);
+    remove_component(gp->whitened, unit, first, end);
   }
   free(units);
 }
 
-static void whiten(tt_process *process, const tt_search *search) {
+static void whiten(tt_surrogate *gp, const tt_search *search) {
   double targets[TT_MAX_ROWS];
   uint32_t pending[TT_MAX_ROWS], told = 0, waiting = 0, end = 0;
-  for (uint32_t row = 0; row < process->factor.rows; row++) {
-    const tt_trial *trial = &search->trials[process->trial[row]];
+  for (uint32_t row = 0; row < gp->factor.rows; row++) {
+    const tt_visit *trial = &search->trials[gp->trial[row]];
     if (trial->told) targets[told++] = trial->score, end = row + 1;
   }
   make_targets(targets, told);
-  memset(process->whitened, 0, sizeof process->whitened);
+  memset(gp->whitened, 0, sizeof gp->whitened);
   for (uint32_t row = 0; row < end; row++) {
-    const float *lower = process->factor.lower[row];
-    if (search->trials[process->trial[row]].told) {
-      process->whitened[row] = ((float)targets[row - waiting] - dot(lower, process->whitened, 0, row)) / lower[row];
+    const float *lower = gp->factor.lower[row];
+    if (search->trials[gp->trial[row]].told) {
+      gp->whitened[row] = ((float)targets[row - waiting] - dot(lower, gp->whitened, 0, row)) / lower[row];
     } else {
       pending[waiting++] = row;
     }
   }
-  settle_pending(process, pending, waiting, end);
-  process->signal = doubt * sqrtf(dot(process->whitened, process->whitened, 0, end) / (float)TT_MAX(told, 1) + 1e-6f);
-  process->best = 0;
-  for (uint32_t i = 0; i < told; i++) process->best = fminf(process->best, (float)targets[i]);
+  settle_pending(gp, pending, waiting, end);
+  gp->signal = doubt * sqrtf(dot(gp->whitened, gp->whitened, 0, end) / (float)TT_MAX(told, 1) + 1e-6f);
+  gp->best = 0;
+  for (uint32_t i = 0; i < told; i++) gp->best = fminf(gp->best, (float)targets[i]);
 }
 
-bool tt_process_update(tt_process *process, tt_search *search) {
-  uint32_t rows = process->factor.rows;
-  const uint32_t news = search->told_count - process->told_at_fit;
-  const bool anew = rows == 0 || rows + search->trial_count - process->trials_seen > TT_MAX_ROWS ||
-                    news >= TT_MIN(TT_MAX(FEWEST_NEWS, process->told_at_fit / 5), MOST_NEWS);
-  if (anew) rows = restart(process, search);
-  while (process->trials_seen < search->trial_count) set_row(process, search, rows++, process->trials_seen++);
-  tt_factor_grow(&process->factor, &process->kernel, process->features, rows);
-  if (anew || process->told_seen != search->told_count) whiten(process, search);
-  process->told_seen = search->told_count;
+bool tt_surrogate_update(tt_surrogate *gp, tt_search *search) {
+  uint32_t rows = gp->factor.rows;
+  const uint32_t news = search->told_count - gp->told_at_fit;
+  const bool anew = rows == 0 || rows + search->trial_count - gp->trials_seen > TT_MAX_ROWS ||
+                    news >= TT_MIN(TT_MAX(FEWEST_NEWS, gp->told_at_fit / 5), MOST_NEWS);
+  if (anew) rows = restart(gp, search);
+  while (gp->trials_seen < search->trial_count) set_row(gp, search, rows++, gp->trials_seen++);
+  tt_factor_grow(&gp->factor, &gp->cov, gp->features, rows);
+  if (anew || gp->told_seen != search->told_count) whiten(gp, search);
+  gp->told_seen = search->told_count;
   return anew;
 }

@@ -1,6 +1,6 @@
-/* The model's kernel: how alike two configurations are, from a weighted sum of the gaps between their features. */
-#ifndef TT_SEARCH_KERNEL_H
-#define TT_SEARCH_KERNEL_H
+/* The model's covariance: how alike two configurations are, from a weighted sum of the gaps between their features. */
+#ifndef TT_SEARCH_COVARIANCE_H
+#define TT_SEARCH_COVARIANCE_H
 
 #include <math.h>
 
@@ -41,16 +41,17 @@ typedef struct {
   tt_feature features[TT_MAX_FEATURES];
   float weights[TT_MAX_FEATURES];
   float noise; /* as a share of the signal's variance */
-} tt_kernel;
+} tt_covariance;
 
-void tt_kernel_init(tt_kernel *kernel, const tt_space *space);
-void tt_kernel_free(tt_kernel *kernel);
-/* Sets one lane of `features`, which has kernel->count entries. */
-void tt_kernel_encode(const tt_kernel *kernel, const tt_point *point, tt_lanes *features, uint32_t lane);
+void tt_covariance_init(tt_covariance *cov, const tt_space *space);
+void tt_covariance_free(tt_covariance *cov);
+/* Sets one lane of `features`, which has cov->count entries. */
+void tt_covariance_encode(const tt_covariance *cov, const tt_point *point, tt_lanes *features, uint32_t lane);
 /* The likeness of each lane of `many` to one lane of `one`. */
-void tt_kernel_apply(const tt_kernel *kernel, const tt_lanes *many, const tt_lanes *one, uint32_t lane, tt_lanes *out);
+void tt_covariance_apply(const tt_covariance *cov, const tt_lanes *many, const tt_lanes *one, uint32_t lane,
+                         tt_lanes *out);
 /* Moves the weights and the noise toward those that best explain the targets. Point i is lane i % TT_LANES of the
- * features from (i / TT_LANES) * kernel->count. */
-void tt_kernel_fit(tt_kernel *kernel, const tt_lanes *features, const double *targets, uint32_t count);
+ * features from (i / TT_LANES) * cov->count. */
+void tt_covariance_fit(tt_covariance *cov, const tt_lanes *features, const double *targets, uint32_t count);
 
 #endif
