@@ -51,9 +51,11 @@ static json_t *replay(const json_t *flags, const char *path, tt_error *err) {
   lua_State *L = tt_script_open(err);
   if (!L) return NULL;
   lua_pushstring(L, path);
-  tt_script_push_json(L, flags);
-  lua_pushnil(L);
-  lua_setfield(L, -2, "json");
+  lua_newtable(L);
+  for (const tt_flag *flag = replay_flags; flag->name; flag++) {
+    tt_script_push_json(L, json_object_get(flags, flag->name));
+    lua_setfield(L, -2, flag->name);
+  }
   json_t *summary = tt_script_invoke(L, "tiletune.replay", "run", 2, 1, err) ? tt_script_to_json(L, -1, err) : NULL;
   tt_script_close(L);
   return summary;
