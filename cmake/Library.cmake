@@ -18,8 +18,14 @@ file(CONFIGURE OUTPUT "${generated}/public.map" CONTENT "{\nglobal:\n${lines};\n
 # The linker takes from an archive only the members that these need, which leaves the tuner's worker out.
 list(TRANSFORM public_symbols PREPEND "-Wl,-u," OUTPUT_VARIABLE wanted)
 
+set(modules tt_bundle tt_gpu tt_plan tt_stats tt_base)
+list(TRANSFORM modules REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archives)
+
+# Jansson and xxHash stay shared here even with TILETUNE_STATIC: distributions' archives are not position-independent.
 add_library(tt_shared_library SHARED $<TARGET_OBJECTS:tt_bundle>)
-target_link_libraries(tt_shared_library PRIVATE tt_gpu)
+add_dependencies(tt_shared_library ${modules})
+target_link_libraries(tt_shared_library PRIVATE ${archives} ${PC_jansson_LDFLAGS} ${PC_xxhash_LDFLAGS} m
+                                                ${CMAKE_DL_LIBS} Threads::Threads tt_settings)
 target_link_options(tt_shared_library PRIVATE ${wanted} "-Wl,--version-script=${generated}/public.map"
                     $<$<NOT:$<BOOL:${TILETUNE_SANITIZE}>>:-Wl,--no-undefined>)
 set_target_properties(
@@ -30,14 +36,6 @@ set_target_properties(
              LINK_DEPENDS "${generated}/public.map")
 
 # One object with its other symbols made local, so that they cannot clash with a program's own.
-set(modules tt_bundle tt_gpu tt_plan tt_proc tt_stats tt_base)
-set(archives "")
-foreach(module IN LISTS modules)
-  get_target_property(type ${module} TYPE)
-  if(type STREQUAL "STATIC_LIBRARY")
-    list(APPEND archives $<TARGET_FILE:${module}>)
-  endif()
-endforeach()
 if(TILETUNE_STATIC)
   list(APPEND archives ${STATIC_jansson} ${STATIC_xxhash})
   set(TT_STATIC_NEEDS "")
@@ -48,7 +46,7 @@ add_custom_command(
   OUTPUT "${generated}/tiletune.o"
   COMMAND "${CMAKE_C_COMPILER}" -r -nostdlib ${wanted} ${archives} -o "${generated}/tiletune.o"
   COMMAND "${CMAKE_OBJCOPY}" "--keep-global-symbols=${generated}/public.txt" "${generated}/tiletune.o"
-  DEPENDS ${archives} "${generated}/public.txt"
+  DEPENDS ${modules} ${archives} "${generated}/public.txt"
   COMMENT "Joining the static library's objects"
   VERBATIM)
 add_library(tt_static_library STATIC "${generated}/tiletune.o")
