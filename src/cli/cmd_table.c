@@ -112,10 +112,7 @@ static bool render(json_t *tables, format form, const json_t *flags, tt_buf *out
   if (form == C_HEADER) return tt_tables_write_c(tables, tt_json_text(flags, "prefix", NULL), out, err);
   json_t *whole = json_pack("{s:i, s:O}", "format", TT_TABLE_FORMAT, compare ? "comparisons" : "tables", tables);
   if (form == JSON) {
-    /* All 17 digits: a float parameter must come back as it was. */
-    char *text = json_dumps(whole, JSON_ENSURE_ASCII);
-    tt_buf_printf(out, "%s\n", text);
-    free(text);
+    tt_write_json(whole, out);
   } else if (form == LUA) {
     tt_write_lua(whole, out);
   } else if (compare) {

@@ -36,6 +36,7 @@ void tt_add_marks(const json_t *row, tt_buf *cell, json_t *legend);
 
 /* For programs. */
 void tt_tables_write_csv(const json_t *tables, tt_buf *out);
+void tt_write_json(const json_t *value, tt_buf *out);
 void tt_write_lua(const json_t *value, tt_buf *out);
 /* A header with look-ups named after each job, or after `prefix` if there is one job and it is not NULL. */
 bool tt_tables_write_c(const json_t *tables, const char *prefix, tt_buf *out, tt_error *err);

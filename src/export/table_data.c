@@ -1,6 +1,6 @@
-/* Tables as data: one CSV sheet, or a Lua chunk. */
+/* Tables as data: one CSV sheet, JSON, or a Lua chunk. */
 #include <ctype.h>
-#include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -28,6 +28,29 @@ void tt_tables_write_csv(const json_t *tables, tt_buf *out) {
   }
   tt_sheet_write(records, paths, out);
   json_decref(records);
+}
+
+/* Each float gets the fewest digits that give it back. Jansson has one precision for all: 15 digits would change some
+ * parameters, and 17 print 0.5536 as 0.55359999999999998. */
+void tt_write_json(const json_t *value, tt_buf *out) {
+  char *text = json_dumps(value, JSON_ENSURE_ASCII);
+  bool quoted = false;
+  for (const char *at = text; at && *at;) {
+    const size_t number = !quoted && isdigit((uint8_t)*at) ? strspn(at, "0123456789.e+-") : 0;
+    const size_t size = number ? number : *at == '\\' ? 2 : 1;
+    const double real = number && memchr(at, '.', number) ? strtod(at, NULL) : 0;
+    if (real != floor(real)) {
+      json_t *scalar = json_real(real);
+      tt_json_add_scalar(out, scalar);
+      json_decref(scalar);
+    } else {
+      tt_buf_add(out, at, size);
+    }
+    quoted ^= *at == '"';
+    at += size;
+  }
+  tt_buf_puts(out, "\n");
+  free(text);
 }
 
 /* Lua's parser refuses 200 levels; no real record has ten. */

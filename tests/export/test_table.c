@@ -137,6 +137,15 @@ START_TEST(users_text_stays_text) {
 }
 END_TEST
 
+START_TEST(json_keeps_each_float_in_few_digits) {
+  const json_t *problem = json("{'a': -0.5536, 'b': 0.30000000000000004, 'c': 1.5e-300, 'd': 2.0, 'e': '\\'0.10'}");
+  put_final("tiletune.db", "job", "GPU", problem, final_of(1, 1, 1));
+  const char *text = output_of("tiletune table --json");
+  ck_assert(json_equal(tt_at(tt_parse(text), "tables.0.rows.0.problem"), problem));
+  ck_assert_contains(text, "\"a\": -0.5536, ");
+}
+END_TEST
+
 START_TEST(results_become_a_recorded_space) {
   const char *const results[] = {
       "{'key': 'old', 'config': {'tile': 16, 'mode': 'a,b'}, 'status': 'ok', 'time_ms': 9}",
@@ -170,5 +179,6 @@ void tt_suite(TCase *tests) {
   tcase_add_loop_test(tests, a_mistake_is_named, 0, TT_COUNT(mistakes));
   tcase_add_test(tests, a_best_so_far_is_shown_only_on_request);
   tcase_add_test(tests, users_text_stays_text);
+  tcase_add_test(tests, json_keeps_each_float_in_few_digits);
   tcase_add_test(tests, results_become_a_recorded_space);
 }
