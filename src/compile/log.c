@@ -69,17 +69,29 @@ static bool explain_missing_name(tt_buf *out, const char *line, const json_t *so
   return true;
 }
 
-/* `excerpt` is a line of a header that did not compile. */
-static void hint_collision(tt_buf *out, const char *excerpt, const json_t *source) {
+static bool is_type_word(const char *word, size_t size) {
+  static const char *const types[] = {"int",  "unsigned", "long",   "float",    "double",
+                                      "bool", "auto",     "size_t", "typename", "class"};
+  char *copy = tt_memdup(word, size);
+  const bool found = tt_find_name(copy, types, TT_COUNT(types)) >= 0;
+  free(copy);
+  return found;
+}
+
+/* `excerpt` is a line that did not compile. In a header any use of a macro's name is suspect; in the source itself,
+ * only declaring it. */
+static void hint_collision(tt_buf *out, const char *excerpt, bool own, const json_t *source) {
+  bool declared = false;
   for (size_t size = 0; (size = tt_next_identifier(&excerpt)) > 0; excerpt += size) {
     char *define = tt_format("#define %.*s ", (int)size, excerpt);
-    const bool collides = strstr(tt_json_text(source, "defines", ""), define) != NULL;
+    const bool collides = (!own || declared) && strstr(tt_json_text(source, "defines", ""), define);
     free(define);
+    declared = is_type_word(excerpt, size) && excerpt[size] == ' ';
     if (!collides) continue;
-    tt_buf_printf(out,
-                  "\n%s: the parameter '%.*s' may collide with a name in that header; rename it, or list the header in "
-                  "`headers`, which come before the macros",
-                  tt_json_text(source, "where", "the job"), (int)size, excerpt);
+    tt_buf_printf(out, "\n%s: the parameter '%.*s' may collide with a name in %s",
+                  tt_json_text(source, "where", "the job"), (int)size, excerpt,
+                  own ? "the source; rename it, or list it in `runtime` if only `run` reads it"
+                      : "that header; rename it, or list the header in `headers`, which come before the macros");
     return;
   }
 }
@@ -90,8 +102,8 @@ static void add_hints(tt_buf *out, const char *line, const char *excerpt, bool o
         out,
         "\nNVRTC has no host or standard headers. It offers CUDA's own (cuda_fp16.h, cooperative_groups.h) and "
         "<cuda/std/cstdint> and kin; printf and the math functions need no header. For your own, set `include_dirs`");
-  else if (!own)
-    hint_collision(out, excerpt, source);
+  else
+    hint_collision(out, excerpt, own, source);
 }
 
 char *tt_log_explain(const char *log, const json_t *source) {

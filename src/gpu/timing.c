@@ -6,7 +6,7 @@
 #include "stats/rules.h"
 #include "stats/summary.h"
 
-enum { FIRST_RUNS = 5, FEWEST_SAMPLES = 5, MOST_SAMPLES = 100000, FLOOR_SAMPLES = 31 };
+enum { FIRST_RUNS = 5, FEWEST_SAMPLES = 5, MOST_SAMPLES = 100000, FLOOR_SAMPLES = 63 };
 
 /* Takes samples for about `time_ms`, flushes included, judging their cost from the first few. */
 static bool sample_for(tt_timer *timer, tt_sampler *sampler, double time_ms, uint32_t fewest, tt_error *err) {

@@ -54,6 +54,9 @@ static tt_key field_key(const final *f, uint32_t size) {
 
 static bool stored_final_holds(const tt_run *run, const tt_key *field) {
   if (run->measured || strcmp(tt_json_text(run->previous, "field", ""), field->hex) != 0) return false;
+  const json_t *baselines = json_object_get(run->previous, "baselines");
+  for (size_t i = 0; i < json_array_size(baselines); i++)
+    if (tt_run_should_retry(run, json_array_get(baselines, i))) return false;
   const char *winner = tt_json_text(json_object_get(run->previous, "best"), "key", NULL);
   for (const tt_trial *guest = run->guests; guest && winner; guest = guest->next)
     if (strcmp(guest->key.hex, winner) == 0) return true;

@@ -16,7 +16,7 @@ typedef struct {
   tt_search *search;
 } resumption;
 
-static bool worth_retrying(const tt_run *run, const json_t *result) {
+bool tt_run_should_retry(const tt_run *run, const json_t *result) {
   return tt_json_flag(result, "transient") || tt_json_real(result, "timeout_s", INFINITY) < run->lab->timeout ||
          tt_json_real(result, "compile_timeout_s", INFINITY) < tt_pool_options_from(run->lab->flags).timeout;
 }
@@ -28,7 +28,7 @@ static bool visit_result(void *user, const json_t *stored, tt_error *err) {
   tt_point point;
   tt_error absent;
   if (!tt_keep_going(err)) return false;
-  if ((r->search && worth_retrying(run, stored)) || !json_object_get(stored, "context") ||
+  if ((r->search && tt_run_should_retry(run, stored)) || !json_object_get(stored, "context") ||
       !tt_space_find(run->setting.problem->space, json_object_get(stored, "config"), &point, &absent))
     return true;
   tt_trial *trial = tt_trial_of_point(&run->setting, &point, err);

@@ -49,6 +49,8 @@ void tt_result_update(json_t *result, const json_t *reply);
 bool tt_run_resume(tt_run *run, tt_search *search, tt_error *err);
 /* Hints the named configurations, and the winners of the nearest problems and of other GPUs. */
 bool tt_run_warm_start(tt_run *run, tt_search *search, tt_error *err);
+/* Whether a stored failure might not happen now: its limit has risen, or it was not the plan's fault. */
+bool tt_run_should_retry(const tt_run *run, const json_t *result);
 tt_outcome tt_outcome_of(const json_t *result);
 
 /* In pipeline.c and final.c. */

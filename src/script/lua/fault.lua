@@ -95,8 +95,9 @@ end
 ---@return string?
 function fault.line_of(where, key)
   local path, first = (where or ""):match("^(.*):(%d+)$")
+  if not path then return where end
   local number = 0
-  for line in (path and fault.text_of(path) or ""):gmatch("[^\n]*") do
+  for line in (fault.text_of(path) or ""):gmatch("[^\n]*") do
     number = number + 1
     if number >= tonumber(first) and line:find("%f[%w_]" .. key:gsub("%p", "%%%0") .. "%s*=[^=]") then
       return path .. ":" .. number

@@ -133,6 +133,13 @@ local function environment(self)
     end
     return loaded[name]
   end
+  -- Standard output is for results, and only the script of `tiletune run` gives any.
+  function env.print(...)
+    local words = table.pack(...)
+    for i = 1, words.n do words[i] = tostring(words[i]) end
+    local stream = self.defaults and io.stdout or io.stderr
+    stream:write(table.concat(words, "\t"), "\n")
+  end
   function env.dofile(path)
     return load_file(self, path, env)()
   end
