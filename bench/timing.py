@@ -18,9 +18,10 @@ def medians_us(report: Any) -> list[float]:
 
 
 def spins(tiletune: str) -> None:
-    lengths, scratch, busy, rows = (20, 100, 1000), Scratch(tiletune), Scratch(tiletune), []
+    lengths, scratch, busy = (20, 100, 1000), Scratch(tiletune), Scratch(tiletune)
+    rows: list[list[Any]] = []
     for host in ("idle", "all cores compiling"):
-        compilers = busy.start("compile", SPIN, "--set", "variants=60000") if rows else None
+        compilers = busy.start("compile", SPIN, "--set", "variants=60000") if host != "idle" else None
         time.sleep(1 if compilers else 0)
         report = scratch.run("bench", SPIN, "--sweep", "us=" + ",".join(map(str, lengths)))
         if compilers:

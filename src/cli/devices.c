@@ -63,7 +63,7 @@ static json_t *flags_for(const fleet *f, uint32_t member, const json_t *flags) {
   const json_t *share = json_object_get(flags, "share");
   const json_int_t first = json_integer_value(json_array_get(share, 0)),
                    step = share ? json_integer_value(json_array_get(share, 1)) : 1;
-  const json_int_t jobs = tt_json_int(flags, "jobs", tt_core_count()) / f->count;
+  const json_int_t jobs = tt_json_int(flags, "jobs", tt_core_count()) / TT_MAX(f->count, 1);
   json_t *own = json_deep_copy(flags);
   json_object_update_new(own,
                          json_pack("{s:i, s:[I,I], s:I, s:o}", "device", (int)f->ordinals[member], "share",

@@ -234,7 +234,7 @@ bool tt_pool_wait(tt_pool *pool, int socket, double deadline, bool *readable, tt
   if (readable) *readable = sockets[jobs].revents != 0;
   for (uint32_t i = 0; i < jobs; i++) {
     compiler *slot = &pool->compilers[i];
-    if (sockets[i].revents && !collect(pool, slot, err)) return false;
+    if (slot->build && sockets[i].revents && !collect(pool, slot, err)) return false;
     if (slot->build && tt_now() >= slot->deadline) lose_compiler(pool, slot, true);
   }
   return dispatch(pool, err);

@@ -90,7 +90,8 @@ bool tt_arena_intact(tt_arena *arena, tt_error *err) {
 }
 
 bool tt_arena_verify(tt_arena *arena, tt_error *err) {
-  if (!tt_arena_intact(arena, err) || !tt_service_run(arena->service, TT_SERVICE_COMPARE, &arena->compared, err)) return false;
+  if (!tt_arena_intact(arena, err) || !tt_service_run(arena->service, TT_SERVICE_COMPARE, &arena->compared, err))
+    return false;
   for (uint32_t i = 0; i < arena->compared.count; i++)
     if (arena->compared.findings[i].count) return explain_mismatch(arena, i, err);
   return true;

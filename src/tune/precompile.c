@@ -36,7 +36,10 @@ static void note_variant(builder *b, const tt_trial *trial, uint32_t module) {
   const json_t *source = tt_trial_source(trial, module);
   json_t *variant = json_copy(trial->subject), *variants = json_object_get(b->report, "variants");
   if (ok) {
-    json_object_set(variant, "kernels", json_object_get(source, "names"));
+    const json_t *names = json_object_get(source, "names");
+    for (size_t i = 0; i < json_array_size(names); i++)
+      if (json_string_value(json_array_get(names, i))[0] != '&')
+        json_array_append(tt_json_array_at(variant, "kernels"), json_array_get(names, i));
     tt_log_usage(log, variant);
     tt_log_notes(log, b->report);
     if (json_array_size(variants) < MAX_LISTED) json_array_append(variants, variant);

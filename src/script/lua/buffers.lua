@@ -29,7 +29,7 @@ end
 local function set_tolerance(buffer, options)
   buffer.rtol, buffer.atol = options.rtol or types.rtol[buffer.type], options.atol
   for _, key in ipairs { "rtol", "atol" } do
-    if options[key] ~= nil and not (type(options[key]) == "number" and options[key] >= 0 and options[key] < math.huge) then
+    if options[key] ~= nil and not (types.finite(options[key]) and options[key] >= 0) then
       fault.raise("%s must be a number of at least 0", key)
     end
   end
@@ -132,7 +132,9 @@ function buffers.resolve(declared, dir, where)
     end
   end
   return list, setmetatable(b, {
-    __index = function(_, key) return fault.raise("there is no buffer '%s'%s", tostring(key), fault.suggest(key, b)) end,
+    __index = function(_, key)
+      return fault.raise("there is no buffer '%s'%s", tostring(key), fault.suggest(key, b))
+    end,
   }), spool
 end
 

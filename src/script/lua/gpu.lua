@@ -10,7 +10,8 @@ local LAUNCH_KEYS = fault.set [[name grid block shared cluster args source code 
                                 params overlap cooperative]]
 local FILL_KEYS, COPY_KEYS = fault.set "buf value count", fault.set "dst src count rows cols dst_ld src_ld"
 local GEMM_KEYS = fault.set "m n k a b c trans_a trans_b lda ldb ldc alpha beta tf32 library algo workspace"
-local WHEN, LIBRARIES, ALGOS = fault.set "once before after", fault.set "cublas cublaslt", fault.set "heuristic autotune"
+local WHEN = fault.set "once before after"
+local LIBRARIES, ALGOS = fault.set "cublas cublaslt", fault.set "heuristic autotune"
 
 local recorders = setmetatable({}, { __mode = "k" })
 
@@ -25,7 +26,8 @@ end
 ---@param what string
 ---@return string
 local function choice(value, choices, what)
-  return choices[value] and value or fault.raise("%s cannot be '%s'%s", what, tostring(value), fault.suggest(value, choices))
+  return choices[value] and value
+    or fault.raise("%s cannot be '%s'%s", what, tostring(value), fault.suggest(value, choices))
 end
 
 ---@param value any a number, or a list of up to three
@@ -38,7 +40,8 @@ local function triple(value, what)
   if count < 1 or count > 3 then fault.raise("%s wants one to three sizes, not %d", what, count) end
   for i = 1, count do
     if value[i] == 0 then
-      fault.raise("%s[%d] is 0; round up with tt.cdiv, or rule the configuration out with a constraint or gpu:skip", what, i)
+      fault.raise("%s[%d] is 0; round up with tt.cdiv, or rule the configuration out with a constraint or gpu:skip",
+        what, i)
     end
     sizes[i] = fault.integer(value[i], ("%s[%d]"):format(what, i), 1, INT_MAX)
   end
@@ -87,7 +90,9 @@ end
 function methods:data(type_name, numbers)
   types.size(type_name)
   local parts = {}
-  for i = 1, values.length(numbers, "gpu:data") do parts[i] = types.pack(type_name, numbers[i], "each value of gpu:data") end
+  for i = 1, values.length(numbers, "gpu:data") do
+    parts[i] = types.pack(type_name, numbers[i], "each value of gpu:data")
+  end
   return recorder_of(self):constant({ bytes = table.concat(parts), pointers = {} }, type_name)
 end
 
@@ -101,7 +106,8 @@ function methods:fill(buf, value, count)
     buf, value, count = buf.buf or buf[1], buf.value or buf[2], buf.count or buf[3]
   end
   values.check_view(buf, "what gpu:fill fills")
-  recorder:add { op = "fill", dst = recorder:ref(buf), type = buf.type, pattern = types.bits(buf.type, value or 0, "the value"),
+  recorder:add { op = "fill", dst = recorder:ref(buf), type = buf.type,
+                 pattern = types.bits(buf.type, value or 0, "the value"),
                  count = fault.integer(count or buf.count, "count", 0) }
 end
 
@@ -124,7 +130,9 @@ end
 ---@param buf View
 function methods:symbol(name, buf)
   local recorder = recorder_of(self)
-  if type(name) ~= "string" or not name:find("^[%a_][%w_:]*$") then fault.raise("gpu:symbol wants a variable's name") end
+  if type(name) ~= "string" or not name:find("^[%a_][%w_:]*$") then
+    fault.raise("gpu:symbol wants a variable's name")
+  end
   values.check_view(buf, "what gpu:symbol copies")
   recorder:add { op = "symbol", name = "&" .. name, src = recorder:ref(buf), size = buf.bytes }
 end

@@ -19,7 +19,7 @@ end
 local function check_numbers(what, ...)
   for i = 1, select("#", ...) do
     local x = select(i, ...)
-    if type(x) ~= "number" or x - x ~= 0 then fault.raise("%s wants numbers, not %s", what, tostring(x)) end
+    if not types.finite(x) then fault.raise("%s wants numbers, not %s", what, tostring(x)) end
   end
 end
 

@@ -97,7 +97,7 @@ local function check_problem(row, known, where)
   local copy = {}
   for key, value in pairs(row) do
     local kind = type(value)
-    if type(key) ~= "string" or not (kind == "string" or kind == "boolean" or kind == "number" and value - value == 0) then
+    if type(key) ~= "string" or not (kind == "string" or kind == "boolean" or types.finite(value)) then
       fault.raise_at(where, "a problem is a table of name = number, string or boolean")
     end
     copy[known[key] == key and key or known[key:lower()] or key] = kind == "number" and math.tointeger(value) or value
@@ -134,7 +134,9 @@ end
 ---@return table[]
 local function list_problems(self, options)
   local own, known, required = self.spec.problems or { {} }, {}, {}
-  if own[1] == nil then fault.raise_at(self:line("problems"), "problems wants a list of tables, as in { { n = 1024 } }") end
+  if own[1] == nil then
+    fault.raise_at(self:line("problems"), "problems wants a list of tables, as in { { n = 1024 } }")
+  end
   self.defaults = check_problem(self.spec.defaults or {}, {}, self:line("defaults"))
   local common = check_problem(own[1], {}, self:line("problems"))
   for _, row in ipairs(own) do
@@ -152,7 +154,9 @@ local function list_problems(self, options)
       local row = types.copy(base)
       complete(self, row, required, where)
       for key, value in pairs(point) do
-        if row[key] == nil then fault.raise_at(nil, "the sweep's '%s' is no problem key%s", key, fault.suggest(key, row)) end
+        if row[key] == nil then
+          fault.raise_at(nil, "the sweep's '%s' is no problem key%s", key, fault.suggest(key, row))
+        end
         row[key] = value
       end
       for key in pairs(row) do keys[key] = true end

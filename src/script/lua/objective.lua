@@ -1,5 +1,6 @@
 -- What a job wants: its metrics, its objective and its limits, applied to a result.
 local fault = require "tiletune.fault"
+local types = require "tiletune.types"
 
 local objective = {}
 
@@ -15,7 +16,8 @@ local function check_name(job, name, key)
   local known = fault.set(table.concat(fault.keys(FIELDS), " "))
   for metric in pairs(job.spec.metrics or {}) do known[metric] = true end
   if not known[name] then
-    fault.raise_at(job:line(key), "%s: '%s' is no result field or metric%s", key, tostring(name), fault.suggest(name, known))
+    fault.raise_at(job:line(key), "%s: '%s' is no result field or metric%s", key, tostring(name),
+      fault.suggest(name, known))
   end
 end
 
@@ -50,7 +52,7 @@ end
 ---@param where string?
 ---@return number
 local function finite(value, what, where)
-  if type(value) == "number" and value - value == 0 then return value end
+  if types.finite(value) then return value end
   return fault.raise_at(where, "%s must be a finite number, not %s%s", what, tostring(value),
     NEEDS[what] and "; it needs " .. NEEDS[what] or "")
 end
@@ -67,14 +69,17 @@ function objective.score(self, result, p)
     local value = fn(result, p, result.config)
     metrics[name] = value ~= nil and finite(value, "the metric " .. name, fault.defined_at(fn)) or nil
   end
-  local value = type(self.goal) == "function" and self.goal(result, p, result.config) or metrics[self.goal] or result[self.goal]
+  local value = type(self.goal) == "function" and self.goal(result, p, result.config) or metrics[self.goal]
+    or result[self.goal]
   local scored = { metrics = next(metrics) and metrics }
   if value ~= nil or result.config then
     scored.score = finite(value, self.name, job:line("objective")) * (self.maximize and -1 or 1)
   end
   for _, name in ipairs(result.config and fault.keys(self.limits) or {}) do
     local amount = metrics[name] or result[name] or not NEEDS[name] and 0 or nil
-    if finite(amount, name, job:line("limits")) > self.limits[name] then scored.over_limit = scored.over_limit or name end
+    if finite(amount, name, job:line("limits")) > self.limits[name] then
+      scored.over_limit = scored.over_limit or name
+    end
   end
   return scored
 end

@@ -52,10 +52,12 @@ function problem.new(job, row, device)
       self.missing = ("%s: the problem has no key '%s'%s"):format(fault.where(), tostring(key), fault.suggest(key, row))
     end,
   })
-  self.space = space.new(self:value("params", self.p, self.device), job.spec.constraints, row, self.device, job:line("params"))
+  self.space = space.new(self:value("params", self.p, self.device), job.spec.constraints, row, self.device,
+    job:line("params"))
   for _, name in ipairs(fault.keys(job.runtime)) do
     if not self.space.params[name] then
-      fault.raise_at(job:line("runtime"), "runtime: there is no parameter '%s'%s", name, fault.suggest(name, self.space.params))
+      fault.raise_at(job:line("runtime"), "runtime: there is no parameter '%s'%s", name,
+        fault.suggest(name, self.space.params))
     end
   end
   return self
@@ -69,7 +71,9 @@ local function check_config(self, config, what, where)
   local params = self.space.params
   if type(config) ~= "table" then fault.raise_at(where, "%s must be a table of parameter = value", what) end
   for name in pairs(config) do
-    if not params[name] then fault.raise_at(where, "%s: there is no parameter '%s'%s", what, name, fault.suggest(name, params)) end
+    if not params[name] then
+      fault.raise_at(where, "%s: there is no parameter '%s'%s", what, name, fault.suggest(name, params))
+    end
   end
   for _, name in ipairs(fault.keys(params)) do
     if config[name] == nil and #params[name] == 1 then config[name] = params[name][1] end
@@ -98,7 +102,7 @@ end
 ---@return number?
 local function amount(self, key)
   local value = self:value(key, self.p)
-  if self.job.spec[key] ~= nil and not (type(value) == "number" and value >= 0 and value < math.huge) then
+  if self.job.spec[key] ~= nil and not (types.finite(value) and value >= 0) then
     fault.raise_at(self.job:line(key), "%s must be a number of at least 0, not %s", key, tostring(value))
   end
   return value
@@ -115,11 +119,13 @@ function problem:describe()
   list, self.b, self.spool = buffers.resolve(self:value("buffers", self.p, self.device), job.dir, job:line("buffers"))
   self.objective = objective.new(job, self:value("limits", self.p) or {})
   local method = timing.resolve(spec.timing, job.options.timing, job:line("timing"))
-  method.race, method.energy = method.race and self.objective.follows_time, method.energy or self.objective.needs_energy or nil
+  method.race = method.race and self.objective.follows_time
+  method.energy = method.energy or self.objective.needs_energy or nil
   return {
     buffers = list, timing = method, reference = spec.reference ~= nil, baselines = fault.keys(spec.baselines or {}),
     objective = { name = self.objective.name, maximize = self.objective.maximize },
-    limits = self.objective.limits_text, follows_time = self.objective.follows_time, needs_energy = self.objective.needs_energy,
+    limits = self.objective.limits_text, follows_time = self.objective.follows_time,
+    needs_energy = self.objective.needs_energy,
     configs = list_configs(self, self:value("configs", self.p, self.device) or {}, job:line("configs")),
     given = job.options.configs and list_configs(self, job.options.configs, fault.where()),
     flops = amount(self, "flops"), bytes = amount(self, "bytes"), where = job:line("params"),
@@ -135,7 +141,9 @@ end
 local function watched(self, config)
   return setmetatable({}, {
     __index = function(_, name)
-      if config[name] == nil then fault.raise("there is no parameter '%s'%s", tostring(name), fault.suggest(name, config)) end
+      if config[name] == nil then
+        fault.raise("there is no parameter '%s'%s", tostring(name), fault.suggest(name, config))
+      end
       self.read[name] = true
       return config[name]
     end,

@@ -21,7 +21,8 @@ local CARDS = {
 function profiles.get(arch)
   local card = CARDS[arch:match("^(sm_%d+)[af]?$")]
   if not card then
-    fault.raise_at(nil, "there is no profile for the architecture '%s'; there are %s", arch, table.concat(fault.keys(CARDS), ", "))
+    fault.raise_at(nil, "there is no profile for the architecture '%s'; there are %s", arch,
+      table.concat(fault.keys(CARDS), ", "))
   end
   return { name = card[1] .. " (profile)", arch = arch, cc = math.tointeger(arch:match("%d+") + 0), sm_count = card[2],
            shared_per_block = card[3] << 10, shared_per_sm = card[4] << 10, threads_per_sm = card[5],

@@ -118,7 +118,8 @@ end
 function recorder:make_module(launch, where)
   local job = self.problem.job
   local own = launch.source or launch.code
-  local base = (own or launch.headers or launch.options) and source.new(launch, job.source, job.dir, where) or job.source
+  local base = (own or launch.headers or launch.options) and source.new(launch, job.source, job.dir, where)
+    or job.source
   if not base.code then fault.raise("the job has no source or code, and the launch gives none") end
   local code = base.code
   if job.spec.transform and not own then
@@ -146,7 +147,8 @@ end
 ---@param where string?
 ---@return integer
 function recorder:module(launch, name, where)
-  local plain = not (launch.source or launch.code or launch.headers or launch.options or launch.defines or launch.params)
+  local plain = not (launch.source or launch.code or launch.headers or launch.options or launch.defines
+    or launch.params)
   local module = plain and self.plain
   if not module then
     module = self:make_module(launch, where)

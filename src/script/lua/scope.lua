@@ -146,7 +146,7 @@ local function environment(self)
   return setmetatable(env, {
     __index = function(_, name)
       local near = native.nearest(tostring(name), fault.keys(env))
-      return fault.raise("undefined global '%s'%s", tostring(name), near and ("; did you mean '%s'?"):format(near) or "")
+      return fault.raise("undefined global '%s'%s", tostring(name), near and fault.suggest(name, env) or "")
     end,
   })
 end

@@ -22,16 +22,20 @@ end
 ---@param where string?
 function source.add_macros(macros, given, where)
   if given == nil then return end
-  if type(given) ~= "table" then fault.raise_at(where, "defines must give a table of name = value, not %s", type(given)) end
+  if type(given) ~= "table" then
+    fault.raise_at(where, "defines must give a table of name = value, not %s", type(given))
+  end
   for name, value in pairs(given) do
     local kind = type(value)
     if type(name) ~= "string" or not name:find("^[%a_][%w_]*%(?[%w_, ]*%)?$") then
       fault.raise_at(where, "'%s' cannot be the name of a macro", tostring(name))
-    elseif not (kind == "boolean" or kind == "number" and value - value == 0 or kind == "string" and not value:find("\n")) then
+    elseif not (kind == "boolean" or types.finite(value) or kind == "string" and not value:find("\n")) then
       fault.raise_at(where, "the macro '%s' must be a finite number, a boolean or one line of text", name)
     end
     macros[name] = token(value)
-    if kind == "string" and value:find("^[%w_]+$") and not name:find("%(") then macros[name .. "_is_" .. value] = "1" end
+    if kind == "string" and value:find("^[%w_]+$") and not name:find("%(") then
+      macros[name .. "_is_" .. value] = "1"
+    end
   end
 end
 

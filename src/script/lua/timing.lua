@@ -70,7 +70,9 @@ function timing.resolve(own, given, job_line)
                 energy = t.energy or nil, race = t.race or t.race == nil and not t.repeats }
   set_amount(out, "warmup", t.warmup, 0, places.warmup)
   set_amount(out, "repeats", t.repeats, 1, places.repeats)
-  if t.server then out.gap_ms = 1000 * timing.seconds(t.server == true and "1ms" or t.server, "server", places.server) end
+  if t.server then
+    out.gap_ms = 1000 * timing.seconds(t.server == true and "1ms" or t.server, "server", places.server)
+  end
   for i, percent in ipairs(type(t.percentiles) == "table" and t.percentiles or { t.percentiles }) do
     if type(percent) ~= "number" or not (percent >= 0 and percent <= 100) then
       fault.raise_at(places.percentiles, "percentiles wants numbers from 0 to 100, not %s", tostring(percent))

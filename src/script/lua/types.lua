@@ -48,6 +48,12 @@ function types.pack(name, x, what)
   return string.pack("<i8", types.bits(name, x, what)):sub(1, types.sizes[name])
 end
 
+---@param x any
+---@return boolean
+function types.finite(x)
+  return type(x) == "number" and x - x == 0
+end
+
 ---@param t table?
 ---@return table
 function types.copy(t)

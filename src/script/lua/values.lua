@@ -100,7 +100,8 @@ function values.argument(value, what)
   if getmetatable(value) == argument_meta then return value end
   if values.is_view(value) then return argument { bytes = NO_ADDRESS, align = 8, pointers = { { 0, value } } } end
   if type(value) == "number" then
-    fault.raise("%s is a bare number; give it a type, as in tt.%s(%s)", what, math.tointeger(value) and "i32" or "f32", value)
+    fault.raise("%s is a bare number; give it a type, as in tt.%s(%s)", what,
+      math.tointeger(value) and "i32" or "f32", value)
   end
   local hint = type(value) == "table" and "; pass a list of buffers as tt.pointers(list)" or ""
   return fault.raise("%s must be a buffer or a typed value, not %s%s", what, type(value), hint)
@@ -114,7 +115,9 @@ function values.length(list, what)
   if type(list) ~= "table" or getmetatable(list) == view_meta then fault.raise("%s wants a list", what) end
   local last = 0
   for key in next, list do
-    if math.type(key) ~= "integer" then fault.raise("%s wants a list, with no names such as '%s'", what, tostring(key)) end
+    if math.type(key) ~= "integer" then
+      fault.raise("%s wants a list, with no names such as '%s'", what, tostring(key))
+    end
     last = math.max(last, key)
   end
   return last
@@ -179,8 +182,12 @@ function values.tensor_map(spec)
   for i, stride in ipairs(map.strides) do
     if stride % 16 ~= 0 then fault.raise("strides[%d] is %d bytes; TMA needs a multiple of 16", i, stride) end
   end
-  if buf.offset % 16 ~= 0 then fault.raise("a tensor map's buf is %d bytes in; TMA needs a multiple of 16", buf.offset) end
-  if not ({ [0] = 1, [32] = 1, [64] = 1, [128] = 1 })[map.swizzle] then fault.raise("swizzle must be 0, 32, 64 or 128") end
+  if buf.offset % 16 ~= 0 then
+    fault.raise("a tensor map's buf is %d bytes in; TMA needs a multiple of 16", buf.offset)
+  end
+  if not ({ [0] = 1, [32] = 1, [64] = 1, [128] = 1 })[map.swizzle] then
+    fault.raise("swizzle must be 0, 32, 64 or 128")
+  end
   if not ({ [0] = 1, [64] = 1, [128] = 1, [256] = 1 })[map.l2_promotion] then
     fault.raise("l2_promotion must be 0, 64, 128 or 256")
   end

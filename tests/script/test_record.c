@@ -1,0 +1,145 @@
+/* What a job's functions record. No compiler or GPU is needed. */
+#include <string.h>
+
+#include "plan/plan.h"
+#include "script/job.h"
+#include "support/support.h"
+
+static json_t *recorded;
+static tt_plan *plan;
+static tt_error err;
+
+/* Records `body` as the run of a small job, on line 7. */
+static bool record(const char *keys, const char *body) {
+  char *text = tt_format(
+      "local tt = require 'tiletune'\nreturn tt.job { code = '__constant__ float w[4];', problems = { { n = 64 } },\n"
+      "params = { tile = { 8 }, mode = { 'fast' }, scale = { 0.1 }, wide = { true } }, %s\n"
+      "buffers = function(p) return { x = tt.input('f32', p.n), y = { tt.output('f16', 8), tt.output('f16', 0) } } "
+      "end,\n"
+      "run = function(gpu, c, p, b)\nlocal function k(...) gpu:launch { 'k', grid = 1, block = 1, args = { ... } } "
+      "end\n%s\nend }",
+      keys, body);
+  tt_write("job.lua", text);
+  free(text);
+  tt_job *job = tt_job_load("job.lua", tt_parse("{}"), &err);
+  tt_problem *problem = job ? job->open(job, 0, tt_parse("\"sm_80\""), &err) : NULL;
+  json_t *info = problem ? problem->describe(problem, &err) : NULL;
+  tt_buffers *buffers = info ? tt_buffers_decode(tt_at(info, "buffers"), &err) : NULL;
+  recorded =
+      buffers
+          ? problem->record(problem,
+                            tt_parse("{\"config\": {\"tile\": 8, \"mode\": \"fast\", \"scale\": 0.1, \"wide\": true}}"),
+                            &err)
+          : NULL;
+  plan = tt_at(recorded, "plan") ? tt_plan_decode(tt_at(recorded, "plan"), buffers, &err) : NULL;
+  tt_buffers_free(buffers);
+  json_decref(info);
+  if (problem) problem->close(problem);
+  if (job) job->close(job);
+  return plan != NULL;
+}
+
+#define RECORD(keys, body) ck_assert_msg(record(keys, body), "%s", err.message)
+
+static const char *text_at(const char *path) { return json_string_value(tt_at(recorded, path)); }
+
+START_TEST(parameters_become_macros) {
+  RECORD("runtime = { 'tile' }, defines = function(c, p) return { N = p.n / 2 } end,",
+         "k(); gpu:launch { 'pad', grid = 1, block = 1, params = { 'wide' } }; k()");
+  ck_assert_uint_eq(plan->module_count, 2);
+  ck_assert_str_eq(text_at("sources.0.defines"),
+                   "#define N 32\n#define mode fast\n#define mode_is_fast 1\n#define scale 0.1\n#define wide 1\n");
+  ck_assert_str_eq(text_at("sources.1.defines"), "#define wide 1\n");
+}
+END_TEST
+
+START_TEST(a_struct_is_laid_out_as_in_c) {
+  RECORD("", "k(tt.struct { tt.u8(1), tt.struct { tt.i16(-2), b.x:at(3) }, tt.f32(1) })");
+  const tt_image *image = &plan->ops[0].launch.args[0].image;
+  ck_assert_uint_eq(image->size, 32);
+  ck_assert_mem_eq(image->bytes, "\1\0\0\0\0\0\0\0\xfe\xff\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\x80\x3f\0\0\0", 32);
+  ck_assert(image->patch_count == 1 && image->patches[0].at == 16 && image->patches[0].ref.offset == 12);
+}
+END_TEST
+
+START_TEST(a_pointer_array_is_uploaded_once) {
+  RECORD("", "local list = tt.pointers(b.y); k(list); k(list)");
+  ck_assert_uint_eq(plan->block_count, 1);
+  ck_assert_uint_eq(plan->blocks[0].data.patches[1].ref.index, 2);
+  ck_assert_uint_eq(plan->workspace_bytes, 16);
+}
+END_TEST
+
+START_TEST(scratch_of_untimed_work_is_not_shared) {
+  RECORD("",
+         "for i = 1, 2 do local s = gpu:scratch('u8', 1024); k(s); gpu:free(s) end\n"
+         "local kept = gpu:scratch('u8', 512); gpu:untimed(function() gpu:fill(kept, 0) end); k(kept); gpu:free(kept)");
+  ck_assert_uint_eq(plan->workspace_bytes, 1536);
+  ck_assert(plan->blocks[2].persistent && plan->ops[2].phase == TT_PHASE_ONCE);
+}
+END_TEST
+
+START_TEST(a_symbol_reaches_every_module_that_has_it) {
+  RECORD("", "gpu:symbol('w', b.x:at(60)); local s = gpu:scratch('u8', 4); k(s); gpu:launch { 'k', grid = 1, block = "
+             "1, params = {} }");
+  ck_assert_uint_eq(plan->op_count, 4);
+  ck_assert(plan->ops[1].kind == TT_OP_SYMBOL && plan->ops[1].symbol.module == 1 && plan->ops[1].symbol.size == 16);
+  ck_assert_uint_eq(plan->blocks[0].first_op, 2);
+}
+END_TEST
+
+START_TEST(skip_ends_the_recording) {
+  ck_assert(!record("", "gpu:skip('too wide'); error('not reached')"));
+  ck_assert_str_eq(text_at("skip"), "too wide");
+}
+END_TEST
+
+static const char *const mistakes[][3] = {
+    {"baseline = {},", "k()", "job.lua:3: a job has no key 'baseline'; did you mean 'baselines'?"},
+    {"timing = { flush = 'wrte' },", "k()", "job.lua:3: flush cannot be 'wrte'; did you mean 'write'?"},
+    {"runtime = { 'tiles' },", "k()", "job.lua:3: runtime: there is no parameter 'tiles'; did you mean 'tile'?"},
+    {"objective = 'tflop',", "k()",
+     "job.lua:3: objective: 'tflop' is no result field or metric; did you mean 'tflops'?"},
+    {"", "k(tt.i32(c.tiel))", "job.lua:7: there is no parameter 'tiel'; did you mean 'tile'?"},
+    {"", "k(tt.i32(p.N))", "job.lua:7: the problem has no key 'N'; did you mean 'n'?"},
+    {"", "k(b.X)", "job.lua:7: there is no buffer 'X'; did you mean 'x'?"},
+    {"", "return gpu:launch { 'k', grid = p.n / 5, block = 1 }",
+     "job.lua:7: grid[1] must be a whole number, not 12.8; use //"},
+    {"", "k(p.n)", "argument 1 of k is a bare number; give it a type, as in tt.i32(64)"},
+    {"", "k(b.x, nil, b.x)", "argument 2 of k must be a buffer or a typed value, not nil"},
+    {"", "k(tt.i32(1 << 31))", "job.lua:7: the value of tt.i32 must be at most 2147483647"},
+    {"", "k(b.x:at(65))", "job.lua:7: the offset into x must be at most 64"},
+    {"", "local s = gpu:scratch('f32', 1); gpu:free(s); k(s)", "used after gpu:free"},
+    {"", "gpu:copy { dst = b.x:at(1), src = b.x }", "job.lua:7: copy: dst needs 256 bytes, but its buffer has 252"},
+    {"", "gpu.launch { 'k' }", "job.lua:7: call gpu's methods with a colon"},
+    {"", "k(mth.pi)", "job.lua:7: undefined global 'mth'; did you mean 'math'?"},
+    {"", "gpu:untimed(function() k() end)", "job.lua:5: the function recorded nothing to time"}};
+
+START_TEST(a_mistake_names_its_line) {
+  ck_assert(!record(mistakes[_i][0], mistakes[_i][1]));
+  ck_assert_int_eq(err.code, TT_BAD_INPUT);
+  ck_assert_contains(err.message, mistakes[_i][2]);
+}
+END_TEST
+
+START_TEST(the_helpers_include_both_ends) {
+  tt_write("s.lua",
+           "local tt = require 'tiletune'\n"
+           "return { tt.range(0.1, 0.4, 0.1), tt.range(5, 1, -2), tt.pow2(3, 16), tt.cdiv(7, 2), tt.round_up(8, 4),"
+           "tt.grid { a = { 1, 2 }, b = 'x' }, tt.args.v }");
+  const tt_ran ran = tt_sh("tiletune run s.lua --json --set v=2.5");
+  ck_assert_str_eq(ran.out, "{\"result\": [[0.1, 0.2, 0.3, 0.4], [5, 3, 1], [4, 8, 16], 4, 8, [{\"a\": 1, \"b\": "
+                            "\"x\"}, {\"a\": 2, \"b\": \"x\"}], 2.5]}\n");
+}
+END_TEST
+
+void tt_suite(TCase *tests) {
+  tcase_add_test(tests, parameters_become_macros);
+  tcase_add_test(tests, a_struct_is_laid_out_as_in_c);
+  tcase_add_test(tests, a_pointer_array_is_uploaded_once);
+  tcase_add_test(tests, scratch_of_untimed_work_is_not_shared);
+  tcase_add_test(tests, a_symbol_reaches_every_module_that_has_it);
+  tcase_add_test(tests, skip_ends_the_recording);
+  tcase_add_loop_test(tests, a_mistake_names_its_line, 0, TT_COUNT(mistakes));
+  tcase_add_test(tests, the_helpers_include_both_ends);
+}
