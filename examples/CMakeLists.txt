@@ -5,5 +5,5 @@ project(tiletune_examples C)
 find_package(tiletune 0.1 REQUIRED)
 find_package(CUDAToolkit REQUIRED)
 
-add_executable(gemm gemm.c)
-target_link_libraries(gemm PRIVATE tiletune::tiletune CUDA::cuda_driver m)
+add_executable(run_gemm gemm.c)
+target_link_libraries(run_gemm PRIVATE tiletune::tiletune CUDA::cuda_driver m)

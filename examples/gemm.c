@@ -2,8 +2,8 @@
  *
  *   tiletune tune gemm --set m=4096 --set n=4096 --set k=4096
  *   tiletune export --format bundle --output gemm.bundle
- *   nvcc gemm.c -o gemm $(pkg-config --cflags --libs tiletune) -lcuda      (or use the CMakeLists.txt beside this file)
- *   ./gemm gemm.bundle 4096 4096 4096 [f16|bf16|f32]
+ *   nvcc gemm.c -o run_gemm $(pkg-config --cflags --libs tiletune) -lcuda    (or use CMakeLists.txt, beside this)
+ *   ./run_gemm gemm.bundle 4096 4096 4096 [f16|bf16|f32]
  */
 #include <cuda.h>
 #include <math.h>
@@ -27,7 +27,7 @@ static tt_error err;
 
 static void require(bool ok, const char *message) {
   if (ok) return;
-  fprintf(stderr, "gemm: %s\n", message);
+  fprintf(stderr, "run_gemm: %s\n", message);
   exit(1);
 }
 
@@ -137,7 +137,7 @@ static void run(const tt_bundle_entry *entry, const product *p, CUstream stream)
 }
 
 int main(int argc, char **argv) {
-  require(argc == 5 || argc == 6, "usage: gemm BUNDLE M N K [f16|bf16|f32]");
+  require(argc == 5 || argc == 6, "usage: run_gemm BUNDLE M N K [f16|bf16|f32]");
   product p = {.m = strtoul(argv[2], NULL, 10),
                .n = strtoul(argv[3], NULL, 10),
                .k = strtoul(argv[4], NULL, 10),

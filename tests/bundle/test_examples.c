@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/library.h"
+#include "bundle/fixture.h"
 #include "support/gpu.h"
 
 #ifdef __SANITIZE_ADDRESS__
@@ -13,12 +14,14 @@
 #define PRELOAD ""
 #endif
 
+_Static_assert(sizeof(tt_timing) == 128, "examples/tiletune.py makes room for this much");
+
 static const char *toolkit;
 
 static void make_bundle(const char *problems) {
   tt_use_gpu(TT_FAKE_GPU);
   tt_write("shapes.csv", problems);
-  const tt_ran ran = tt_sh("tiletune tune '%s/scripts/gemm.lua' --problems shapes.csv --set family=library --budget 1"
+  const tt_ran ran = tt_sh("tiletune tune '%s/scripts/gemm.lua' --problems shapes.csv" PLAIN_GEMM
                            " && tiletune export --format bundle --output gemm.bundle",
                            tt_source_dir());
   ck_assert_exit(ran, 0);
@@ -34,20 +37,21 @@ START_TEST(the_c_example_gets_the_product_and_the_tables_time) {
   static const char *const types[] = {"f16", "bf16", "f32"};
   make_bundle("m,n,k,dtype\n24,40,16,f16\n24,40,16,bf16\n24,40,16,f32\n");
   const char *source = tt_source_dir(), *build = tt_build_dir();
-  tt_ran ran = tt_sh("cc -std=c11 -Wall -Wextra -Wconversion -Werror " SANITIZE " '%s/examples/gemm.c' -o gemm"
+  tt_ran ran = tt_sh("cc -std=c11 -Wall -Wextra -Wconversion -Werror " SANITIZE " '%s/examples/gemm.c' -o run_gemm"
                      " -I '%s/include' -isystem '%s/include' -L '%s' -Wl,-rpath,'%s' -ltiletune -lm"
                      " '%s/tests/fake/driver/libcuda.so.1'",
                      source, source, toolkit, build, build, build);
   ck_assert_exit(ran, 0);
   for (size_t i = 0; i < TT_COUNT(types); i++) {
-    ran = tt_sh("./gemm gemm.bundle 24 40 16 %s", types[i]);
+    ran = tt_sh("./run_gemm gemm.bundle 24 40 16 %s", types[i]);
     ck_assert_exit(ran, 0);
     ck_assert_contains(ran.out, "the product is right");
     ck_assert_contains(ran.out, "0.0%\n");
   }
-  expect_refusal("./gemm gemm.bundle 24 40 17", "not found: the bundle has no problem");
-  expect_refusal("TT_FAKE_NAMES=Other ./gemm gemm.bundle 24 40 16", "not found: the bundle has no 'gemm' for the GPU");
-  expect_refusal("head -c 500 gemm.bundle >cut && ./gemm cut 24 40 16", "cut: the bundle is truncated");
+  expect_refusal("./run_gemm gemm.bundle 24 40 17", "not found: the bundle has no problem");
+  expect_refusal("TT_FAKE_NAMES=Other ./run_gemm gemm.bundle 24 40 16",
+                 "not found: the bundle has no 'gemm' for the GPU");
+  expect_refusal("head -c 500 gemm.bundle >cut && ./run_gemm cut 24 40 16", "cut: the bundle is truncated");
 
   /* A bundle whose kernel is wrong must not pass. */
   tt_write("wrong.lua", "local tt = require 'tiletune'\n"
@@ -56,7 +60,7 @@ START_TEST(the_c_example_gets_the_product_and_the_tables_time) {
                         "  buffers = function() return { a = tt.input('f16', 16), b = tt.input('f16', 16),\n"
                         "                                c = tt.output('f16', 16) } end,\n"
                         "  run = function(gpu, c, p, b) gpu:fill(b.c, c.value) end }\n");
-  expect_refusal("tiletune tune wrong.lua && tiletune export --format bundle >wrong && ./gemm wrong 4 4 4",
+  expect_refusal("tiletune tune wrong.lua && tiletune export --format bundle >wrong && ./run_gemm wrong 4 4 4",
                  "the product is wrong");
 }
 END_TEST
@@ -83,9 +87,8 @@ START_TEST(the_sbatch_example_tunes_and_merges) {
                        "for rank in $RANKS; do\n"
                        "  SLURM_PROCID=$rank SLURM_LOCALID=0 SLURM_NTASKS=2 SLURM_STEP_NUM_TASKS=2 \"$@\" || exit\n"
                        "done\n");
-  const char *submit = tt_text("PATH=$PWD/bin:$PATH bash '%s/examples/tune.sbatch' gemm shapes.csv"
-                               " --set family=library --budget 1",
-                               tt_source_dir());
+  const char *submit =
+      tt_text("PATH=$PWD/bin:$PATH bash '%s/examples/tune.sbatch' gemm shapes.csv" PLAIN_GEMM, tt_source_dir());
   const tt_ran lost = tt_sh("chmod +x bin/srun; RANKS=0 %s", submit);
   ck_assert_exit(lost, 1);
   const tt_ran whole = tt_sh("RANKS='0 1' %s", submit);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "bundle/fixture.h"
 #include "support/gpu.h"
 
 #ifdef __SANITIZE_ADDRESS__
@@ -38,9 +39,8 @@ static void expect_consumer(const char *command) {
 /* By name, with the kernels and Lua modules that the job reaches for. */
 static void expect_main_job(const char *prefix) {
   tt_use_gpu(TT_FAKE_GPU);
-  const tt_ran ran = tt_sh("'%s/bin/tiletune' tune gemm --set m=24 --set n=40 --set k=16 --set dtype=f32"
-                           " --set family=library --budget 1 --json",
-                           prefix);
+  const tt_ran ran = tt_sh(
+      "'%s/bin/tiletune' tune gemm --set m=24 --set n=40 --set k=16 --set dtype=f32" PLAIN_GEMM " --json", prefix);
   ck_assert_exit(ran, 0);
   const json_t *final = tt_at(tt_parse(ran.out), "problems.0");
   ck_assert(json_is_true(tt_at(final, "best.verified")));
