@@ -219,7 +219,7 @@ local function reference(gpu, p, b)
     end
   end
   launch("mean_of", 1, 1, { b.loss, b.losses, tt.u32(p.tokens) })
-  for i, dst in ipairs { b.grad_states, b.grad_weight } do
+  for i, dst in ipairs(sums and { b.grad_states, b.grad_weight } or {}) do
     launch("convert<%s>", tt.cdiv(dst.count, 256), 256, { dst, sums[i], tt.u64(dst.count) })
   end
 end
