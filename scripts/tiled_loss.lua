@@ -119,15 +119,15 @@ function Tiling:forward(rows, tile_of)
   self.gpu:free(partials)
 end
 
---- Where to add up `terms` products that end in `count` rows of a gradient from row `first`: a float sum, which is
---- rounded once by the function returned beside it, or the gradient itself if that loses nothing.
+--- Where to add up `count` rows of a gradient from row `first`: in place, or in floats. The function returned beside
+--- it finishes the sum.
 ---@param gradient table
 ---@param first integer
 ---@param count integer
----@param terms integer
-function Tiling:sum_for(gradient, first, count, terms)
+---@param in_place boolean
+function Tiling:sum_for(gradient, first, count, in_place)
   local dst, size = gradient:at(first * self.p.hidden), count * self.p.hidden
-  if terms == 1 or self.p.type == "f32" then return dst, function() end end
+  if in_place or self.p.type == "f32" then return dst, function() end end
   local sum = self.gpu:scratch("f32", size)
   return sum, function()
     self:launch(("round_sums<%s>"):format(self.type.c), tt.cdiv(size, 4), { dst, sum, tt.u64(size) })
@@ -151,18 +151,20 @@ function Tiling:backward(logits, rows, cols, states_sum, weight_sum)
 end
 
 --- Three GEMMs a tile: keeps one piece of the tokens' logits across the whole vocabulary. A float sum of the weight's
---- gradient would take more memory than the logits, so that gradient is rounded once for each piece of the tokens.
+--- gradient can outweigh all that tiling saves, so a few pieces add to that gradient in place, rounding it each time.
 function Tiling:keep_logits()
   local tiles = {}
   for i, cols in ipairs(self.cols) do tiles[i] = self:new_tile(cols) end
+  local weight_sum, finish_weight = self:sum_for(self.b.grad_weight, 0, self.p.vocab, #self.rows <= self.p.roundings)
   for _, rows in ipairs(self.rows) do
     self:forward(rows, function(i) return tiles[i] end)
-    local states_sum, finish = self:sum_for(self.b.grad_states, rows.first, rows.size, #self.cols)
+    local states_sum, finish_states = self:sum_for(self.b.grad_states, rows.first, rows.size, #self.cols == 1)
     for i, cols in ipairs(self.cols) do
-      self:backward(tiles[i], rows, cols, states_sum, self.b.grad_weight:at(cols.first * self.p.hidden))
+      self:backward(tiles[i], rows, cols, states_sum, weight_sum:at(cols.first * self.p.hidden))
     end
-    finish()
+    finish_states()
   end
+  finish_weight()
 end
 
 --- Holds one tile at a time, so the backward pass costs a fourth GEMM. Both gradients are rounded once.
@@ -170,9 +172,9 @@ function Tiling:one_tile()
   local tile = self:new_tile()
   for _, rows in ipairs(self.rows) do self:forward(rows, function() return tile end) end
   if not self.p.backward then return end
-  local states_sum, finish_states = self:sum_for(self.b.grad_states, 0, self.p.tokens, #self.cols)
+  local states_sum, finish_states = self:sum_for(self.b.grad_states, 0, self.p.tokens, #self.cols == 1)
   for _, cols in ipairs(self.cols) do
-    local weight_sum, finish_weight = self:sum_for(self.b.grad_weight, cols.first, cols.size, #self.rows)
+    local weight_sum, finish_weight = self:sum_for(self.b.grad_weight, cols.first, cols.size, #self.rows == 1)
     for _, rows in ipairs(self.rows) do
       self:project(tile, rows, cols)
       self:backward(tile, rows, cols, states_sum:at(rows.first * self.p.hidden), weight_sum)
@@ -228,7 +230,7 @@ end
 ---@param p table
 local function buffers(p)
   local type = TYPES[p.type] or error(("type must be bf16, f16 or f32, not '%s'"):format(p.type), 0)
-  for _, key in ipairs { "tokens", "hidden", "vocab" } do
+  for _, key in ipairs { "tokens", "hidden", "vocab", "roundings" } do
     if math.type(p[key]) ~= "integer" or p[key] < 1 then error(key .. " must be a whole number from 1", 0) end
   end
   local b, reach = {}, 4.5 / math.sqrt(p.hidden)
@@ -263,7 +265,8 @@ local function configs(p)
   local named = { factor_16 = config(16, 16, false), factor_16_recompute = p.backward and config(16, 16, true) or nil }
   local operands = (p.backward and 2 or 1) * (p.tokens + p.vocab) * p.hidden
   for _, factor in ipairs(per_axis and tt.pow2(2, 16) or {}) do
-    if (operands + 1.05 * p.tokens * p.vocab / factor) * tt.sizeof(p.type) < (max_memory or math.huge) then
+    local sum = p.backward and factor > p.roundings and p.type ~= "f32" and 4 * p.vocab * p.hidden or 0
+    if (operands + 1.05 * p.tokens * p.vocab / factor) * tt.sizeof(p.type) + sum < (max_memory or math.huge) then
       named.fewest_tiles = config(factor, 1, false)
       break
     end
@@ -279,7 +282,8 @@ return tt.job {
     { tokens = 1024, hidden = 128, vocab = 262144 },
     { tokens = 8192, hidden = 4096, vocab = 256008 },
   },
-  defaults = { type = "bf16", backward = true },
+  -- Four roundings of a 16-bit sum stay within the type's tolerance even if all go the same way.
+  defaults = { type = "bf16", backward = true, roundings = 4 },
   params = function(p)
     return {
       tile_factor = fixed_factor and { fixed_factor } or tt.pow2(1, 32), -- pieces of the tokens
@@ -291,8 +295,6 @@ return tt.job {
   end,
   runtime = { "tile_factor", "recompute", "block_size", per_axis and "vocab_factor" or nil },
   constraints = {
-    -- Kept logits round the weight's gradient once a piece, which stays within the tolerance up to 16 pieces.
-    function(tile_factor, recompute, backward) return recompute or not backward or tile_factor <= 16 end,
     -- Never all the logits at once; and past 1,024 tiles, launches take the time and nothing is left to save.
     per_axis and function(tile_factor, vocab_factor, recompute, backward)
       local held = (backward and not recompute) and tile_factor or tile_factor * vocab_factor

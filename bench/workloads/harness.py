@@ -1,0 +1,124 @@
+"""What the workload benchmarks share: running tiletune, timing PyTorch by the same method, and printing tables."""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+Record = dict[str, Any]
+SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
+DEVICE = "cuda"
+HOLD_CYCLES = 20_000_000  # about 10 ms: longer than PyTorch takes to queue any call timed here
+
+
+class Tiletune:
+    """Runs a job's command with an empty store, and gives the final of its one problem."""
+
+    def __init__(self, program: Path, job: str, timeout: float) -> None:
+        self.program, self.job, self.timeout = program.resolve(), SCRIPTS / f"{job}.lua", timeout
+
+    def __call__(self, command: str, settings: Mapping[str, object], *flags: str) -> Record:
+        sets = [word for key, value in settings.items() for word in ("--set", f"{key}={spell(value)}")]
+        start = time.monotonic()
+        with tempfile.TemporaryDirectory() as folder:
+            line = [str(self.program), command, str(self.job), "--json", "--quiet", "--db", f"{folder}/store.db"]
+            ran = subprocess.run(line + sets + list(flags), stdout=subprocess.PIPE, timeout=self.timeout, check=False)
+        print(f"{command} {' '.join(sets)}: {time.monotonic() - start:.1f} s", file=sys.stderr, flush=True)
+        if not ran.stdout:
+            sys.exit(f"tiletune {command} ended with status {ran.returncode} and no result")
+        (final,) = json.loads(ran.stdout)["problems"]
+        final.pop("artifact", None)
+        return dict(final)
+
+
+def time_torch(work: Callable[[], object], samples: int, hold: bool = True) -> Record:
+    """tiletune's default method: hold the stream, write twice L2's size, and put events around the work."""
+    import torch
+
+    flush = torch.empty(2 * torch.cuda.get_device_properties(0).L2_cache_size, dtype=torch.uint8, device=DEVICE)
+    start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+    device_ms, host_ms = [], []
+    for _ in range(2):
+        work()
+    for _ in range(samples):
+        if hold:
+            torch.cuda._sleep(HOLD_CYCLES)
+        flush.zero_()
+        start.record()
+        before = time.perf_counter()
+        work()
+        host_ms.append((time.perf_counter() - before) * 1e3)
+        stop.record()
+        stop.synchronize()
+        device_ms.append(start.elapsed_time(stop))
+    return {"time_ms": statistics.median(device_ms), "enqueue_ms": statistics.median(host_ms)}
+
+
+def spell(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def spell_config(config: Mapping[str, object], separator: str = " ") -> str:
+    return separator.join(f"{key}={spell(value)}" for key, value in sorted(config.items()))
+
+
+def baseline(final: Record, name: str) -> Record:
+    (found,) = (result for result in final["baselines"] if result["baseline"] == name)
+    return dict(found)
+
+
+def describe_search(final: Record) -> str:
+    counts = ", ".join(f"{count} {status}" for status, count in final["counts"].items() if count)
+    search = final["search"]
+    return f"Tried {final['measured']} of {search['space']:,} configurations in {search['seconds']:.1f} s: {counts}."
+
+
+def print_table(columns: str, rows: Iterable[Iterable[object]]) -> None:
+    print(f"\n| {columns} |\n|{'---|' * (columns.count('|') + 1)}")
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |")
+
+
+def print_heading(title: str, job: str, run: Record, final: Record) -> None:
+    origin = final["provenance"]
+    print(f"# {title}\n\n    python3 bench/workloads/{job}.py build/tiletune{run['flags']}\n")
+    print(f"{final['gpu']}, driver {origin['driver']}, NVRTC {origin['nvrtc']}, PyTorch {run['torch']}; one run.")
+    print("Times are medians between events, queued while the stream is held, after a write of twice L2's size.")
+
+
+def main(
+    job: str,
+    about: str | None,
+    parts: Mapping[str, Callable[[Tiletune], Record]],
+    report: Callable[[Record], bool],
+) -> None:
+    """Measures each part, and prints the report. Exits with 1 if that finds a wrong result."""
+    parser = argparse.ArgumentParser(description=about)
+    parser.add_argument("tiletune", type=Path, nargs="?", help="the tiletune program")
+    parser.add_argument("--only", nargs="+", choices=list(parts), help="measure just these parts")
+    parser.add_argument("--timeout", type=float, default=300, help="seconds for any one search (default 300)")
+    parser.add_argument("--save", type=Path, help="also write the measurements to this JSON file")
+    parser.add_argument("--load", type=Path, help="print the measurements in this file; needs no GPU")
+    args = parser.parse_args()
+    if bool(args.load) == bool(args.tiletune):
+        parser.error("give either the tiletune program or --load")
+    if args.load:
+        sys.exit(not report(json.loads(args.load.read_text())))
+
+    import torch
+
+    run: Record = {"torch": torch.__version__, "parts": {}}
+    run["flags"] = " --only " + " ".join(args.only) if args.only else ""
+    for name in args.only or parts:
+        torch.manual_seed(0)
+        run["parts"][name] = parts[name](Tiletune(args.tiletune, job, args.timeout))
+        torch.cuda.empty_cache()
+        if args.save:
+            args.save.write_text(json.dumps(run))
+    sys.exit(not report(run))

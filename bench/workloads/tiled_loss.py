@@ -1,0 +1,180 @@
+#!/usr/bin/env python3
+"""Tunes the tiled loss within a quarter of plain PyTorch's working memory, times PyTorch on the same shape, checks
+the loss and gradients against PyTorch in float64, and prints Markdown tables."""
+
+import math
+import tempfile
+from functools import partial
+from typing import Any
+
+import harness
+from harness import Record, Tiletune
+
+SMALL = {"tokens": 1024, "hidden": 128, "vocab": 262144}
+LARGE = {"tokens": 8192, "hidden": 4096, "vocab": 256008}
+UNEVEN = {"tokens": 1003, "hidden": 200, "vocab": 50257}
+CHECKED = [(2, 1, False), (4, 8, False), (16, 16, False), (1, 64, True), (16, 16, True), (32, 4, True)]
+MIB = 2**20
+
+
+def config_flags(tile_factor: int, vocab_factor: int, recompute: bool) -> list[str]:
+    config = {"tile_factor": tile_factor, "vocab_factor": vocab_factor, "recompute": recompute}
+    return ["--config", harness.spell_config(config | {"block_size": 256, "loads": 4}, ",")]
+
+
+def make_inputs(element: str, tokens: int, hidden: int, vocab: int) -> tuple[Any, Any, Any]:
+    """Drawn as the job draws its own, since a tensor core's speed depends on the data."""
+    import torch
+
+    dtype = {"bf16": torch.bfloat16, "f16": torch.float16, "f32": torch.float32}[element]
+    reach = 4.5 / math.sqrt(hidden)
+    states = torch.empty(tokens, hidden, dtype=dtype, device=harness.DEVICE).uniform_(-1, 1)
+    weight = torch.empty(vocab, hidden, dtype=dtype, device=harness.DEVICE).uniform_(-reach, reach)
+    return states, weight, torch.randint(vocab, (tokens,), device=harness.DEVICE)
+
+
+def time_peer(shape: dict[str, int], backward: bool) -> Record:
+    """Plain PyTorch at its leanest: logits stay in bf16, and nothing but autograd holds on to them."""
+    import torch
+    from torch.nn.functional import cross_entropy, linear
+
+    states, weight, targets = make_inputs("bf16", **shape)
+    leaves = states.requires_grad_(backward), weight.requires_grad_(backward)
+
+    def work() -> None:
+        loss = cross_entropy(linear(states, weight), targets)
+        if backward:
+            torch.autograd.grad(loss, leaves)
+
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    work()
+    gradients = backward * (states.nbytes + weight.nbytes)
+    working = torch.cuda.max_memory_allocated() - before - gradients
+    resident = states.nbytes + weight.nbytes + targets.nbytes + gradients
+    return harness.time_torch(work, 9) | {"workspace_bytes": working, "peak_bytes": resident + working}
+
+
+def measure(shape: dict[str, int], backward: bool, budget: int, tiletune: Tiletune) -> Record:
+    """PyTorch is timed before and after the search, and its better time counts."""
+    import torch
+
+    first = time_peer(shape, backward)
+    torch.cuda.empty_cache()
+    limit = first["peak_bytes"] - first["workspace_bytes"] * 3 // 4
+    final = tiletune("tune", shape | {"backward": backward, "max_memory": limit}, "--budget", str(budget))
+    second = time_peer(shape, backward)
+    peer = first | {"time_ms": min(first["time_ms"], second["time_ms"])}
+    torch.cuda.empty_cache()
+    # The fastest way to run a factor of 16, at some cost in accuracy, so that the gain over it is not overstated.
+    flags = "--repeats", "5", "--warmup", "1", *config_flags(16, 16, False)
+    rounded = tiletune("bench", shape | {"roundings": 16}, *flags)["best"] if backward else None
+    return {"final": final, "limit": limit, "peer": peer, "rounded": rounded}
+
+
+def write_float64_case(element: str, folder: str) -> None:
+    """Inputs in the type, and the outputs that float64 gives for them, rounded once."""
+    import numpy as np
+    import torch
+    from torch.nn.functional import cross_entropy, linear
+
+    states, weight, targets = make_inputs(element, **UNEVEN)
+    leaves = states.double().requires_grad_(), weight.double().requires_grad_()
+    losses = cross_entropy(linear(*leaves), targets, reduction="none")
+    grad_states, grad_weight = (grad.to(states.dtype) for grad in torch.autograd.grad(losses.mean(), leaves))
+    arrays = {"states": states, "weight": weight, "targets": targets, "losses": losses.float()}
+    arrays |= {"loss": losses.mean().float().reshape(1), "grad_states": grad_states, "grad_weight": grad_weight}
+    for name, array in arrays.items():
+        bits = array.detach().view(torch.int16) if array.dtype == torch.bfloat16 else array.detach()
+        np.save(f"{folder}/{name}.npy", bits.cpu().contiguous().numpy())
+
+
+def check(tiletune: Tiletune) -> Record:
+    flags = ["--repeats", "1", "--warmup", "0"] + [flag for tiling in CHECKED for flag in config_flags(*tiling)]
+    finals = {}
+    for element in ("bf16", "f16", "f32"):
+        with tempfile.TemporaryDirectory() as folder:
+            write_float64_case(element, folder)
+            finals[element] = tiletune("bench", UNEVEN | {"type": element, "data": folder}, *flags)
+    return {"finals": finals}
+
+
+def spell_shape(shape: Record) -> str:
+    return f"{shape['tokens']:,} tokens x {shape['hidden']:,} hidden x {shape['vocab']:,} vocabulary"
+
+
+def report_check(finals: Record) -> bool:
+    print(f"\n## Against PyTorch in float64\n\n{spell_shape(UNEVEN)}, which no tiling divides. Every element of the")
+    print("losses and of both gradients is compared, at the [job's tolerances](../docs/workloads.md#accuracy).")
+    tilings = ", ".join(f"{t} x {v}{' recomputed' if recompute else ''}" for t, v, recompute in CHECKED)
+    print(f"The tilings, as pieces of the tokens x pieces of the vocabulary: {tilings}.")
+    rows = []
+    for element, final in finals.items():
+        passed = sum(result["status"] == "ok" and result["verified"] for result in final["top"])
+        rows.append((element, len(CHECKED), passed, "; ".join(f["message"] for f in final["failures"]) or "none"))
+    harness.print_table("type | tilings | passed | failures", rows)
+    return all(tried == passed for _, tried, passed, _ in rows)
+
+
+def report_tuning(final: Record, peer: Record, limit: int, rounded: Record | None) -> bool:
+    problem, best = final["problem"], final["best"]
+    named = {result.get("name"): result for result in final["top"]}
+    rows = [
+        ("**tuned**", best),
+        ("`tile_factor = 16`", named.get("factor_16")),
+        ("`tile_factor = 16`, recomputed", named.get("factor_16_recompute")),
+        ("`tile_factor = 16`, `roundings=16`", rounded),
+        ("untiled, the same kernels", harness.baseline(final, "untiled")),
+        ("plain PyTorch", peer),
+    ]
+    print(f"\n## {spell_shape(problem)}, {'forward with backward' if problem['backward'] else 'forward only'}\n")
+    print(f"`max_memory={limit}`. {harness.describe_search(final)}")
+    print(f"The winner is `{harness.spell_config(best['config'])}`.")
+    harness.print_table(
+        "loss | device ms | time over tuned | host ms | us a token | working MiB | share of PyTorch's | peak MiB | "
+        "driver MiB",
+        (
+            (
+                name,
+                f"{r['time_ms']:.3f}",
+                f"{r['time_ms'] / best['time_ms']:.2f}x",
+                f"{r['enqueue_ms']:.2f}",
+                f"{r['time_ms'] * 1e3 / problem['tokens']:.3f}",
+                f"{r['workspace_bytes'] / MIB:,.0f}",
+                f"{r['workspace_bytes'] / peer['workspace_bytes']:.1%}",
+                f"{r['peak_bytes'] / MIB:,.1f}",
+                f"{r['driver_bytes'] / MIB:,.1f}" if "driver_bytes" in r else "",
+            )
+            for name, r in rows
+            if r
+        ),
+    )
+    print("\nThe front of time against memory, among those tried:")
+    harness.print_table(
+        "working MiB | device ms | configuration",
+        (
+            (f"{r['workspace_bytes'] / MIB:,.1f}", f"{r['time_ms']:.3f}", f"`{harness.spell_config(r['config'])}`")
+            for r in final["front"]
+        ),
+    )
+    return not final["counts"].get("wrong")
+
+
+def report(run: Record) -> bool:
+    parts = list(run["parts"].values())
+    harness.print_heading("The tiled loss", "tiled_loss", run, parts[0].get("final") or parts[0]["finals"]["bf16"])
+    print("Plain PyTorch is `cross_entropy(linear(states, weight), targets)`, all in bf16. It runs before and after")
+    print("each search, and its better time counts. Working memory is the peak less inputs, outputs and gradients, and")
+    print("each search is limited to a quarter of PyTorch's. Driver MiB is the fall in the driver's free memory, over")
+    print("two allocations that are each rounded up to 2 MiB.")
+    return all([report_check(**part) if "finals" in part else report_tuning(**part) for part in parts])
+
+
+if __name__ == "__main__":
+    PARTS = {
+        "large": partial(measure, LARGE, True, 16),
+        "large_forward": partial(measure, LARGE, False, 16),
+        "small": partial(measure, SMALL, True, 60),
+        "small_forward": partial(measure, SMALL, False, 60),
+    }
+    harness.main("tiled_loss", __doc__, {**PARTS, "float64": check}, report)
