@@ -76,7 +76,7 @@ def baseline(final: Record, name: str) -> Record:
 def describe_search(final: Record) -> str:
     counts = ", ".join(f"{count} {status}" for status, count in final["counts"].items() if count)
     search = final["search"]
-    return f"Tried {final['measured']} of {search['space']:,} configurations in {search['seconds']:.1f} s: {counts}."
+    return f"Tried {final['measured']} of {search['space']:,.0f} configurations in {search['seconds']:.1f} s: {counts}."
 
 
 def print_table(columns: str, rows: Iterable[Iterable[object]]) -> None:
@@ -86,9 +86,8 @@ def print_table(columns: str, rows: Iterable[Iterable[object]]) -> None:
 
 
 def print_heading(title: str, job: str, run: Record, final: Record) -> None:
-    origin = final["provenance"]
     print(f"# {title}\n\n    python3 bench/workloads/{job}.py build/tiletune{run['flags']}\n")
-    print(f"{final['gpu']}, driver {origin['driver']}, NVRTC {origin['nvrtc']}, PyTorch {run['torch']}; one run.")
+    print(f"{final['gpu']}, PyTorch {run['torch']}; one run.")
     print("Times are medians between events, queued while the stream is held, after a write of twice L2's size.")
 
 

@@ -68,7 +68,7 @@ def measure(shape: dict[str, int], backward: bool, budget: int, tiletune: Tiletu
     torch.cuda.empty_cache()
     # The fastest way to run a factor of 16, at some cost in accuracy, so that the gain over it is not overstated.
     flags = "--repeats", "5", "--warmup", "1", *config_flags(16, 16, False)
-    rounded = tiletune("bench", shape | {"roundings": 16}, *flags)["best"] if backward else None
+    rounded = tiletune("bench", shape | {"roundings": 16}, *flags)["results"][0] if backward else None
     return {"final": final, "limit": limit, "peer": peer, "rounded": rounded}
 
 
@@ -110,8 +110,10 @@ def report_check(finals: Record) -> bool:
     print(f"The tilings, as pieces of the tokens x pieces of the vocabulary: {tilings}.")
     rows = []
     for element, final in finals.items():
-        passed = sum(result["status"] == "ok" and result["verified"] for result in final["top"])
-        rows.append((element, len(CHECKED), passed, "; ".join(f["message"] for f in final["failures"]) or "none"))
+        results = [result for result in final["results"] if "config" in result]
+        passed = sum(result["status"] == "ok" and result["verified"] for result in results)
+        failures = "; ".join(result["message"] for result in results if "message" in result)
+        rows.append((element, len(CHECKED), passed, failures or "none"))
     harness.print_table("type | tilings | passed | failures", rows)
     return all(tried == passed for _, tried, passed, _ in rows)
 
@@ -146,7 +148,7 @@ def report_tuning(final: Record, peer: Record, limit: int, rounded: Record | Non
                 f"{r['driver_bytes'] / MIB:,.1f}" if "driver_bytes" in r else "",
             )
             for name, r in rows
-            if r
+            if r and "time_ms" in r
         ),
     )
     print("\nThe front of time against memory, among those tried:")
