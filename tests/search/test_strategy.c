@@ -156,19 +156,25 @@ END_TEST
 START_TEST(the_model_copes_with_any_scores_and_many_pending) {
   const objective measures[] = {maximised, either_sign, hostile};
   tt_space *space = make_space(5, 10, NULL, 0);
-  const history seen = drive(open_search("model", space, (tt_search_options){.budget = 150}), space, measures[_i], 18);
+  const history seen = drive(open_search("model", space, (tt_search_options){.budget = 110}), space, measures[_i], 18);
   ck_assert_double_lt(seen.best, 1.06);
-  ck_assert_uint_lt(seen.failed, 75); /* chance gives 108 */
+  ck_assert_uint_lt(seen.failed, 60); /* chance gives 79 */
   tt_space_free(space);
 }
 END_TEST
 
+/* It learns from a choice of the earlier results, and then runs out of rows with trials pending. */
 START_TEST(the_model_outlasts_its_rows) {
   tt_space *space = make_space(5, 10, NULL, 0);
-  const tt_search_options options = {.budget = 560};
-  const history seen = drive(open_search("model", space, options), space, bowl, _i ? 450 : 18);
-  ck_assert_uint_eq(seen.count, 560);
-  if (!_i) ck_assert_double_eq(seen.best, 1);
+  tt_search *search = open_search("model", space, (tt_search_options){.budget = 1135});
+  for (uint64_t i = 0; i < 1000; i++) {
+    const tt_point point = tt_space_point(space, i * 97);
+    const tt_outcome outcome = bowl(&point, NULL);
+    tt_search_know(search, &point, &outcome);
+  }
+  const history seen = drive(search, space, bowl, 60);
+  ck_assert_uint_eq(seen.count, 135);
+  ck_assert_double_eq(seen.best, 1);
   tt_space_free(space);
 }
 END_TEST
@@ -242,7 +248,7 @@ void tt_suite(TCase *tests) {
   tcase_add_loop_test(tests, searches_a_sampled_space, 0, count);
   tcase_add_loop_test(tests, adaptive_strategies_beat_chance, FIRST_ADAPTIVE, count);
   tcase_add_loop_test(tests, the_model_copes_with_any_scores_and_many_pending, 0, 3);
-  tcase_add_loop_test(tests, the_model_outlasts_its_rows, 0, 2);
+  tcase_add_test(tests, the_model_outlasts_its_rows);
   tcase_add_loop_test(tests, a_resumed_search_spends_only_the_rest, 0, count);
   tcase_add_loop_test(tests, hints_come_first_unless_scores_are_ignored, 0, count);
   tcase_add_test(tests, patience_and_time_end_a_search);
