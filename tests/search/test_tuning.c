@@ -2,6 +2,7 @@
 #include "support/e2e.h"
 
 START_TEST(a_jobs_function_chooses_what_is_measured) {
+  tt_use_gpu((tt_gpu_kind)_i);
   E2E_JOB(.lua = "job.params.v = tt.range(1, 9)\n"
                  "job.strategy = function(s)\n"
                  "  local results = s:measure { { v = 7 }, { v = 2 } }\n"
@@ -16,6 +17,7 @@ START_TEST(a_jobs_function_chooses_what_is_measured) {
 END_TEST
 
 START_TEST(an_example_file_is_a_strategy) {
+  tt_use_gpu((tt_gpu_kind)_i);
   E2E_JOB(.lua = "job.params.v = tt.range(1, 6)");
   const json_t *final = e2e_tune("--strategy '" TT_SOURCE_DIR "/scripts/coarse_fine.lua'");
   ck_assert_str_eq(e2e_winner(final), "v=2");
