@@ -2,12 +2,18 @@
 # and jumps between stacks, so it is never sanitized.
 set(base buf clock error file mem pcg text)
 list(TRANSFORM base REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/base/\\0.c")
-add_library(fake_common STATIC calls.c image.c ${base})
-target_include_directories(fake_common PUBLIC "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
-target_compile_definitions(fake_common PUBLIC _GNU_SOURCE)
-target_compile_options(fake_common PUBLIC ${TT_WARNINGS} -O2 -fvisibility=hidden
+add_library(fake_base STATIC ${base})
+target_include_directories(fake_base PUBLIC "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
+target_compile_definitions(fake_base PUBLIC _GNU_SOURCE)
+target_compile_options(fake_base PUBLIC ${TT_WARNINGS} -O2 -fvisibility=hidden
                                           $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-fcf-protection=none>)
-target_link_libraries(fake_common PUBLIC m ${CMAKE_DL_LIBS} Threads::Threads)
+target_link_libraries(fake_base PUBLIC m ${CMAKE_DL_LIBS} Threads::Threads)
+# clang-tidy would check these files twice.
+set_target_properties(fake_base PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+add_library(fake_common STATIC calls.c image.c)
+target_link_libraries(fake_common PUBLIC fake_base)
+add_library(fake_gemm STATIC gemm.c)
+target_link_libraries(fake_gemm PUBLIC fake_common)
 
 add_custom_target(fake_libraries)
 
@@ -21,13 +27,13 @@ function(fake_library folder name version)
 endfunction()
 
 fake_library(driver cuda 1 device.c memory.c stream.c launch.c threads.c builtins.c)
-fake_library(driver cublas 13 cublas.c gemm.c)
-fake_library(driver cublasLt 13 cublaslt.c gemm.c)
+fake_library(driver cublas 13 cublas.c)
+fake_library(driver cublasLt 13 cublaslt.c)
 fake_library(driver nvidia-ml 1 nvml.c)
 fake_library(nvrtc nvrtc 13 nvrtc.c rewrite.c)
-foreach(name cublas cublasLt nvidia-ml)
-  target_link_libraries(fake_${name} PRIVATE fake_cuda)
-endforeach()
+target_link_libraries(fake_cublas PRIVATE fake_gemm fake_cuda)
+target_link_libraries(fake_cublasLt PRIVATE fake_gemm fake_cuda)
+target_link_libraries(fake_nvidia-ml PRIVATE fake_cuda)
 
 file(GLOB headers CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" include/*)
 foreach(header IN LISTS headers)

@@ -2,6 +2,7 @@
 #include "support/gpu.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -21,7 +22,7 @@ void tt_use_gpu(tt_gpu_kind kind) {
   if (kind != TT_FAKE_DRIVER_ONLY) load_first("nvrtc");
   char here[PATH_MAX];
   ck_assert(getcwd(here, sizeof here));
-  setenv("TT_FAKE_MACHINE", here, 1);
+  setenv("TT_FAKE_MACHINE", tt_text("%s %s", tt_build_dir(), program_invocation_short_name), 1);
   unsetenv("CUDA_VISIBLE_DEVICES");
   /* Beside the test's folder, so that what a killed compiler leaves goes with the suite's. */
   setenv("TMPDIR", tt_text("%s/..", here), 1);

@@ -6,7 +6,7 @@
 
 typedef enum { TT_FAKE_GPU, TT_REAL_GPU, TT_FAKE_DRIVER_ONLY, TT_FAKE_NVRTC_ONLY } tt_gpu_kind;
 
-/* For the rest of this test, in this process and in the commands that it runs. Each test's fake has its own UUIDs. */
+/* For the rest of this test, in this process and in the commands that it runs. Each suite's fake has its own UUIDs. */
 void tt_use_gpu(tt_gpu_kind kind);
 
 /* Adds a test that starts with tt_use_gpu(_i): once on the fake, and once on a real GPU, skipped if there is none.
