@@ -71,7 +71,8 @@ static bool read_entry(tt_entry *entry, const tt_section *sections, uint32_t sec
   if (!tt_json_text(about, "job", NULL) || !tt_json_text(about, "gpu", NULL) || !json_is_object(problem))
     return tt_fail(err, TT_BAD_INPUT, "it lacks a job, a GPU or a problem");
   entry->buffers = tt_buffers_decode(json_object_get(entry->record, "buffers"), err);
-  if (entry->buffers) entry->plan = tt_plan_decode(json_object_get(entry->record, "plan"), entry->buffers, err);
+  if (!entry->buffers) return false;
+  entry->plan = tt_plan_decode(json_object_get(entry->record, "plan"), entry->buffers, err);
   if (!entry->plan || !attach_cubins(entry, sections, section_count, err) || !show_buffers(entry, err)) return false;
   show(entry, about);
   return true;
