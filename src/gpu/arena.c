@@ -146,6 +146,7 @@ tt_arena *tt_arena_new(const tt_service *service, const tt_buffers *buffers, uin
   tt_arena *arena = tt_alloc(1, sizeof *arena);
   *arena = (tt_arena){
       .service = service, .buffers = buffers, .sets = sets, .offsets = tt_alloc(buffers->count, sizeof(uint64_t))};
+  arena->restored = tt_alloc(sets, sizeof(bool));
   if (build(arena, has_reference, err)) return arena;
   tt_arena_free(arena);
   return NULL;
@@ -158,13 +159,23 @@ void tt_arena_free(tt_arena *arena) {
   if (arena->memory) tt_cu.release(arena->memory);
   if (arena->vault) tt_cu.release(arena->vault);
   free(arena->offsets);
+  free(arena->restored);
   free(arena->fingerprints);
   free(arena);
 }
 
 bool tt_arena_restore(const tt_arena *arena, uint32_t set, tt_handle stream, tt_error *err) {
-  return !tt_arena_has_inouts(arena) || TT_CU(copy, err, arena->memory + set * arena->set_bytes + arena->inouts_at,
-                                              arena->vault, arena->outputs_at - arena->inouts_at, stream);
+  const bool done = arena->restored[set];
+  arena->restored[set] = false;
+  return done || !tt_arena_has_inouts(arena) ||
+         TT_CU(copy, err, arena->memory + set * arena->set_bytes + arena->inouts_at, arena->vault,
+               arena->outputs_at - arena->inouts_at, stream);
+}
+
+bool tt_arena_restore_ahead(const tt_arena *arena, uint32_t set, tt_handle stream, tt_error *err) {
+  if (arena->sets == 1) return true;
+  arena->restored[set] = tt_arena_restore(arena, set, stream, err);
+  return arena->restored[set];
 }
 
 bool tt_arena_prepare(tt_arena *arena, tt_error *err) {

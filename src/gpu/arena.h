@@ -19,6 +19,7 @@ typedef struct {
   tt_devptr memory, vault;
   tt_table fill, poison, watched, kept, compared; /* the third: inputs and guards; the fourth: the vault */
   uint64_t *fingerprints, vault_fingerprint;
+  bool *restored; /* for each set: its in-outs are as they began */
 } tt_arena;
 
 /* Allocates memory, and says how much the driver took for it. */
@@ -32,9 +33,11 @@ static inline bool tt_arena_has_inouts(const tt_arena *arena) { return arena->ou
 /* The vault's copy of an expected output. */
 tt_devptr tt_arena_expected(const tt_arena *arena, uint32_t buffer);
 
-/* Queues putting the in-outs back. */
+/* Queues putting the in-outs back for a run, unless that was done after the last. */
 bool tt_arena_restore(const tt_arena *arena, uint32_t set, tt_handle stream, tt_error *err);
-/* Queues that, and poisoning the outputs. */
+/* When rotating, queues it after a run: doing it just before the next would leave them in L2. */
+bool tt_arena_restore_ahead(const tt_arena *arena, uint32_t set, tt_handle stream, tt_error *err);
+/* Queues restoring set 0, and poisoning its outputs. */
 bool tt_arena_prepare(tt_arena *arena, tt_error *err);
 /* Makes inputs and guards whole again. Fails if the vault itself was hit. */
 bool tt_arena_mend(tt_arena *arena, tt_error *err);

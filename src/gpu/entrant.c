@@ -20,7 +20,9 @@ static bool queue_timed(void *user, void *stream, uint32_t set, tt_error *err) {
 }
 
 static bool queue_after(void *user, void *stream, uint32_t set, tt_error *err) {
-  return tt_binding_run(((const tt_entrant *)user)->bindings[set], TT_PHASE_AFTER, stream, err);
+  const tt_entrant *entrant = user;
+  return tt_binding_run(entrant->bindings[set], TT_PHASE_AFTER, stream, err) &&
+         tt_arena_restore_ahead(entrant->arena, set, stream, err);
 }
 
 /* A library GEMM may be a memset and two kernels. */

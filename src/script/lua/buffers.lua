@@ -65,10 +65,15 @@ end
 
 for _, role in ipairs { "input", "output", "inout" } do
   ---@param type_name string
-  ---@param count integer?
+  ---@param count (integer|integer[])? a list of counts gives a list of buffers
   ---@param options (table|number|function)?
   ---@return table
-  buffers[role] = function(type_name, count, options) return declare(role, type_name, count, options) end
+  buffers[role] = function(type_name, count, options)
+    if type(count) ~= "table" then return declare(role, type_name, count, options) end
+    local list = {}
+    for i = 1, values.length(count, "a buffer's count") do list[i] = declare(role, type_name, count[i], options) end
+    return list
+  end
 end
 
 ---@param buffer table
