@@ -7,9 +7,9 @@
 #include "tune/precompile.h"
 
 static const tt_flag own_flags[] = {
-    {"arch", TT_FLAG_TEXT, "ARCH", "the architecture, and the profile that `device` comes from (default sm_90a)"},
+    {"arch", TT_FLAG_TEXT, "ARCH", "the architecture, and the profile that `device` comes from (default: sm_90a)"},
     {"budget", TT_FLAG_COUNT, "N", "only this many random configurations of each problem"},
-    {"seed", TT_FLAG_INDEX, "N", "seeds that choice (default 0)"},
+    {"seed", TT_FLAG_INDEX, "N", "seeds that choice (default: 0)"},
     {NULL, 0, NULL, NULL}};
 
 static void print_report(const json_t *report) {
@@ -39,13 +39,15 @@ static bool run(const json_t *flags, const char *const *operands, uint32_t opera
   json_t *report = job ? tt_precompile(job, flags, err) : NULL;
   if (job) job->close(job);
   if (!report) return false;
-  if (tt_json_flag(flags, "json"))
+  const bool as_json = tt_json_flag(flags, "json");
+  if (as_json)
     tt_cli_print_json(report);
   else
     print_report(report);
   const json_t *failure = json_array_get(json_object_get(report, "failures"), 0);
   const bool ok = !failure || json_array_size(json_object_get(report, "variants")) ||
-                  tt_fail(err, TT_FAILED, "no variant compiled: %s", tt_json_text(failure, "message", ""));
+                  tt_fail(err, TT_FAILED, "no variant compiled%s%s", as_json ? ": " : "",
+                          as_json ? tt_json_text(failure, "message", "") : "");
   json_decref(report);
   return ok;
 }

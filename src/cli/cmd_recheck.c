@@ -7,7 +7,7 @@
 #include "tune/lab.h"
 
 static const tt_flag own_flags[] = {
-    {"threshold", TT_FLAG_REAL, "PERCENT", "the slowdown that counts as a regression (default 5)"},
+    {"threshold", TT_FLAG_REAL, "PERCENT", "the slowdown that counts as a regression (default: 5)"},
     {"set", TT_FLAG_PAIRS, "KEY=VALUE", "set a value of tt.args, as when tuning; may be repeated"},
     {NULL, 0, NULL, NULL}};
 

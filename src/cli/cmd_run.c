@@ -1,5 +1,6 @@
 /* tiletune run: any Lua program, with the tiletune module. */
 #include "cli/job_flags.h"
+#include "cli/scripts.h"
 #include "script/script.h"
 
 static const tt_flag own_flags[] = {{"set", TT_FLAG_PAIRS, "KEY=VALUE", "set a value of tt.args; may be repeated"},
@@ -15,11 +16,11 @@ static bool print_result(lua_State *L, tt_error *err) {
 }
 
 static bool run(const json_t *flags, const char *const *operands, uint32_t operand_count, tt_error *err) {
-  lua_State *L = tt_script_open(err);
-  if (!L) return false;
-  char *path = tt_cli_find_script(operands[0]);
-  lua_pushstring(L, path);
+  char *path = tt_find_script(operands[0], err);
+  lua_State *L = path ? tt_script_open(err) : NULL;
+  if (L) lua_pushstring(L, path);
   free(path);
+  if (!L) return false;
   tt_script_push_json(L, json_object_get(flags, "set"));
   lua_newtable(L);
   for (uint32_t i = 1; i < operand_count; i++) {

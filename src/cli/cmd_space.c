@@ -6,7 +6,7 @@
 
 static const tt_flag own_flags[] = {
     {"list", TT_FLAG_SWITCH, NULL, "list the valid configurations"},
-    {"arch", TT_FLAG_TEXT, "ARCH", "the profile that `device` comes from (default sm_90a)"},
+    {"arch", TT_FLAG_TEXT, "ARCH", "the profile that `device` comes from (default: sm_90a)"},
     {NULL, 0, NULL, NULL}};
 
 static void list(const tt_space *space, bool as_json) {

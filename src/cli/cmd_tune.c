@@ -1,4 +1,6 @@
 /* tiletune tune: searches for the best configuration of each of a job's problems. */
+#include <stdio.h>
+
 #include "base/text.h"
 #include "cli/devices.h"
 #include "cli/job_flags.h"
@@ -21,7 +23,10 @@ static const tt_flag own_flags[] = {
 static void note_failure(json_t *report, const json_t *outcome) {
   if (!json_is_object(json_object_get(outcome, "best")))
     tt_json_set_int(report, "failed", tt_json_int(report, "failed", 0) + 1);
-  if (json_object_get(outcome, "error")) json_object_set(report, "error", json_object_get(outcome, "error"));
+  if (!json_object_get(outcome, "error")) return;
+  /* The last one becomes the command's own error. */
+  if (json_object_get(report, "error")) fprintf(stderr, "tiletune: %s\n", tt_json_text(report, "error", ""));
+  json_object_set(report, "error", json_object_get(outcome, "error"));
 }
 
 static void print_outcome(void *report, json_t *outcome) {

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "base/file.h"
 #include "base/text.h"
+#include "cli/scripts.h"
 #include "formats/problems.h"
 #include "script/job.h"
 
@@ -15,17 +15,17 @@ const tt_flag tt_problem_flags[] = {
 
 const tt_flag tt_compile_flags[] = {
     {"jobs", TT_FLAG_COUNT, "N", "compiler processes (default: one a core)"},
-    {"compile-timeout", TT_FLAG_DURATION, "TIME", "the limit on one compile (default 120s)"},
-    {"cache-mb", TT_FLAG_COUNT, "N", "the size of the cubin cache, in MiB (default 1024)"},
+    {"compile-timeout", TT_FLAG_DURATION, "TIME", "the limit on one compile (default: 120s)"},
+    {"cache-mb", TT_FLAG_COUNT, "N", "the size of the cubin cache, in MiB (default: 1024)"},
     {"quiet", TT_FLAG_SWITCH, NULL, "show no progress"},
     {NULL, 0, NULL, NULL}};
 
 const tt_flag tt_gpu_flags[] = {
-    {"db", TT_FLAG_TEXT, "FILE", "the store (default " TT_DEFAULT_STORE ")"},
-    {"device", TT_FLAG_INDEX, "N", "the GPU to use (default 0)"},
-    {"timeout", TT_FLAG_DURATION, "TIME", "the limit on one execution of a plan (default 10s)"},
-    {"finals", TT_FLAG_DURATION, "TIME", "how long a final may take to settle (default 1s)"},
-    {"seed", TT_FLAG_INDEX, "N", "seeds the search and the order of the final (default 0)"},
+    {"db", TT_FLAG_TEXT, "FILE", "the store (default: " TT_DEFAULT_STORE ")"},
+    {"device", TT_FLAG_INDEX, "N", "the GPU to use (default: 0)"},
+    {"timeout", TT_FLAG_DURATION, "TIME", "the limit on one execution of a plan (default: 10s)"},
+    {"finals", TT_FLAG_DURATION, "TIME", "how long a final may take to settle (default: 1s)"},
+    {"seed", TT_FLAG_INDEX, "N", "seeds the search and the order of the final (default: 0)"},
     {NULL, 0, NULL, NULL}};
 
 const tt_flag tt_timing_flags[] = {
@@ -33,24 +33,11 @@ const tt_flag tt_timing_flags[] = {
     {"mode", TT_FLAG_TEXT, "HOW", "time with events (default), a graph, or the host clock: events, graph, host"},
     {"warmup", TT_FLAG_TEXT, "N|TIME", "untimed runs first"},
     {"repeats", TT_FLAG_TEXT, "N|TIME", "timed runs, in place of racing"},
-    {"number", TT_FLAG_COUNT, "N", "runs back to back in each sample (default 1)"},
+    {"number", TT_FLAG_COUNT, "N", "runs back to back in each sample (default: 1)"},
     {"server", TT_FLAG_DURATION, "TIME", "leave the GPU idle for a random time up to this before each sample"},
     {"percentiles", TT_FLAG_TEXT, "P,P", "more percentiles to report, such as 5,99"},
     {"energy", TT_FLAG_SWITCH, NULL, "measure the energy of a run"},
     {NULL, 0, NULL, NULL}};
-
-char *tt_cli_find_script(const char *name) {
-  static const char *const places[] = {"../share/tiletune/scripts", "../scripts"};
-  char *self = tt_path_self(), *dir = tt_path_dir(self), *found = NULL;
-  for (size_t i = 0; i < TT_COUNT(places) && !found && !tt_file_exists(name) && !strchr(name, '/'); i++) {
-    char *path = tt_format("%s/%s/%s%s", dir, places[i], name, tt_ends_with(name, ".lua") ? "" : ".lua");
-    found = realpath(path, NULL);
-    free(path);
-  }
-  free(dir);
-  free(self);
-  return found ? found : tt_strdup(name);
-}
 
 /* The typed values of "a,b,c". */
 static json_t *split_values(const char *text) {
@@ -95,7 +82,8 @@ static bool fill_options(json_t *options, const json_t *flags, tt_error *err) {
   json_object_set(options, "problems", json_object_get(flags, "problem-list"));
   const char *strategy = tt_json_text(flags, "strategy", NULL), *path = tt_json_text(flags, "problems", NULL);
   if (strategy) {
-    char *found = tt_ends_with(strategy, ".lua") ? tt_cli_find_script(strategy) : tt_strdup(strategy);
+    char *found = tt_ends_with(strategy, ".lua") ? tt_find_script(strategy, err) : tt_strdup(strategy);
+    if (!found) return false;
     json_object_set_new(options, "strategy", json_string_nocheck(found));
     free(found);
   }
@@ -111,9 +99,9 @@ static bool fill_options(json_t *options, const json_t *flags, tt_error *err) {
 }
 
 tt_job *tt_cli_load_job(const char *name, const json_t *flags, tt_error *err) {
-  char *path = tt_cli_find_script(name);
+  char *path = tt_find_script(name, err);
   json_t *options = json_object();
-  tt_job *job = fill_options(options, flags, err) ? tt_job_load(path, options, err) : NULL;
+  tt_job *job = path && fill_options(options, flags, err) ? tt_job_load(path, options, err) : NULL;
   json_decref(options);
   free(path);
   return job;

@@ -7,8 +7,6 @@
 
 extern const tt_flag tt_problem_flags[], tt_compile_flags[], tt_gpu_flags[], tt_timing_flags[];
 
-/* The path of a script: `name` itself, or the bundled one of that name. */
-char *tt_cli_find_script(const char *name) TT_NEVER_NULL;
 /* Loads a job, with what the flags say of its problems, strategy, timing and configurations. A command may put
  * problems of its own in "problem-list". */
 tt_job *tt_cli_load_job(const char *name, const json_t *flags, tt_error *err);

@@ -44,7 +44,10 @@ int main(int argc, char **argv) {
   signal(SIGXFSZ, SIG_IGN); /* a size limit then fails the write, as a full disk does */
   tt_error err = {0};
   bool ok = true;
-  if (tt_find_name(argv[1], help, TT_COUNT(help)) >= 0)
+  const bool wants_help = tt_find_name(argv[1], help, TT_COUNT(help)) >= 0;
+  if (wants_help && argc > 2)
+    ok = dispatch(2, (char *[]){argv[2], "--help", NULL}, &err);
+  else if (wants_help)
     print_usage(stdout);
   else if (strcmp(argv[1], "--version") == 0)
     puts("tiletune " TT_VERSION);

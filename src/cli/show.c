@@ -60,7 +60,6 @@ void tt_show_troubles(const json_t *record) {
   }
   if (count > CAUSES_SHOWN) printf("  and %zu more causes; see --json\n", count - CAUSES_SHOWN);
   print_warnings(record);
-  print_lines("error: ", "  ", tt_json_text(record, "error", ""));
 }
 
 void tt_grid_subject(tt_grid *grid, const json_t *result) {
@@ -202,7 +201,7 @@ void tt_show_final(const json_t *final) {
     show_results(final, best);
     show_verdict(final, best);
   } else {
-    puts("  No configuration passed.");
+    puts(json_object_get(final, "error") ? "  The problem could not be tuned." : "  No configuration passed.");
   }
   show_front(json_object_get(final, "front"));
   show_counts(final);

@@ -50,16 +50,29 @@ static size_t list_kernels(const char *code, char **names) {
   return count;
 }
 
+/* The script's line that asked for a name. */
+static const char *place_of(const json_t *source, const char *name) {
+  return tt_json_text(json_object_get(source, "places"), name, tt_json_text(source, "where", "the job"));
+}
+
 /* An error in NVRTC's table of wanted names means that the job named something that the source lacks. */
 static bool explain_missing_name(tt_buf *out, const char *line, const json_t *source) {
-  const char *quote = strstr(line, "identifier \"");
+  const char *quote = strstr(line, "identifier \""), *generic = strstr(line, "instance of function template \"");
+  if (strstr(line, "__nv_name_map") && generic) {
+    generic = strchr(generic, '"') + 1;
+    char *name = tt_memdup(generic, strcspn(generic, "\""));
+    tt_buf_printf(out, "%s: '%s' is a template; name an instance, such as \"%s<float>\"", place_of(source, name), name,
+                  name);
+    free(name);
+    return true;
+  }
   if (!strstr(line, "__nv_name_map") || !quote) return false;
   quote += strlen("identifier \"");
   char *wrong = tt_memdup(quote, strcspn(quote, "\"")), *kernels[MAX_KERNELS];
   const size_t count = list_kernels(tt_json_text(source, "code", ""), kernels);
   const int32_t near = tt_nearest_name(wrong, (const char *const *)kernels, count);
-  const char *where = tt_json_text(json_object_get(source, "places"), wrong, tt_json_text(source, "where", "the job"));
-  tt_buf_printf(out, "%s: %s defines no '%s'", where, tt_json_text(source, "label", "the source"), wrong);
+  tt_buf_printf(out, "%s: %s defines no '%s'", place_of(source, wrong), tt_json_text(source, "label", "the source"),
+                wrong);
   if (near >= 0 && strcmp(kernels[near], wrong) != 0) tt_buf_printf(out, "; did you mean '%s'?", kernels[near]);
   for (size_t i = 0; i < count; i++) {
     if (near < 0) tt_buf_printf(out, "%s%s", i ? ", " : "; its kernels are ", kernels[i]);
@@ -67,6 +80,13 @@ static bool explain_missing_name(tt_buf *out, const char *line, const json_t *so
   }
   free(wrong);
   return true;
+}
+
+static bool defines_macro(const char *defines, const char *name, size_t size) {
+  char *define = tt_format("#define %.*s ", (int)size, name);
+  const bool found = strstr(defines, define) != NULL;
+  free(define);
+  return found;
 }
 
 static bool is_type_word(const char *word, size_t size) {
@@ -83,9 +103,7 @@ static bool is_type_word(const char *word, size_t size) {
 static void hint_collision(tt_buf *out, const char *excerpt, bool own, const json_t *source) {
   bool declared = false;
   for (size_t size = 0; (size = tt_next_identifier(&excerpt)) > 0; excerpt += size) {
-    char *define = tt_format("#define %.*s ", (int)size, excerpt);
-    const bool collides = (!own || declared) && strstr(tt_json_text(source, "defines", ""), define);
-    free(define);
+    const bool collides = (!own || declared) && defines_macro(tt_json_text(source, "defines", ""), excerpt, size);
     declared = is_type_word(excerpt, size) && excerpt[size] == ' ';
     if (!collides) continue;
     tt_buf_printf(out, "\n%s: the parameter '%.*s' may collide with a name in %s",
@@ -102,6 +120,9 @@ static void add_hints(tt_buf *out, const char *line, const char *excerpt, bool o
         out,
         "\nNVRTC has no host or standard headers. It offers CUDA's own (cuda_fp16.h, cooperative_groups.h) and "
         "<cuda/std/cstdint> and kin; printf and the math functions need no header. For your own, set `include_dirs`");
+  else if (own && strstr(line, "host function"))
+    tt_buf_puts(out, "\nNVRTC compiles device code only: mark the function __device__, or put host code under #ifndef "
+                     "__CUDACC_RTC__");
   else
     hint_collision(out, excerpt, own, source);
 }
@@ -127,6 +148,20 @@ char *tt_log_explain(const char *log, const json_t *source) {
   tt_buf_puts(&out, tt_buf_text(&hints));
   tt_buf_free(&hints);
   return tt_buf_take(&out);
+}
+
+char *tt_log_forbid_redefinition(const char *log, const char *defines) {
+  char *changed = NULL;
+  for (char *line = NULL; !changed && (line = take_line(&log)); free(line)) {
+    const char *warning = strstr(line, ": warning"), *name = strstr(line, "redefinition of macro \"");
+    if (!warning || !name) continue;
+    name = strchr(name, '"') + 1;
+    const int size = (int)strcspn(name, "\"");
+    if (defines_macro(defines, name, (size_t)size))
+      changed = tt_format("%.*s: error: this overrides the job's value of %.*s; put it under #ifndef %.*s\n",
+                          (int)(warning - line), line, size, name, size, name);
+  }
+  return changed;
 }
 
 /* The largest number that stands just before `unit`. */

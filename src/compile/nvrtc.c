@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/library.h"
+#include "compile/log.h"
 #include "proc/child.h"
 
 enum { NVRTC_ERROR_INVALID_OPTION = 5, NVRTC_ERROR_COMPILATION = 6 };
@@ -161,6 +162,11 @@ static void compile_once(const json_t *request, bool verbose, tt_frame *reply) {
 
 void tt_nvrtc_compile(const json_t *request, tt_frame *reply) {
   compile_once(request, true, reply);
+  char *overridden =
+      tt_log_forbid_redefinition(tt_json_text(reply->json, "log", ""), tt_json_text(request, "defines", ""));
+  tt_json_set_text(reply->json, "log", overridden);
+  if (overridden) tt_json_set_flag(reply->json, "ok", false);
+  free(overridden);
   /* The register report can displace the assembler's errors from the log. */
   if (tt_json_flag(reply->json, "ok") || strstr(tt_json_text(reply->json, "log", ""), "error")) return;
   tt_frame_free(reply);

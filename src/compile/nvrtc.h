@@ -14,8 +14,8 @@ typedef struct {
 /* Loads it, once a process. This does not touch the driver. */
 const tt_nvrtc *tt_nvrtc_load(tt_error *err);
 
-/* Compiles {text, path, options, names}. The reply has "ok", "log", "symbols" and the cubin; "transient" marks a
- * failure that is not the source's fault. */
+/* Compiles {text, path, options, names, defines}. The reply has "ok", "log", "symbols" and the cubin; "transient" marks
+ * a failure that is not the source's fault. */
 void tt_nvrtc_compile(const json_t *request, tt_frame *reply);
 
 /* The compiler process: answers requests until its parent goes. */

@@ -116,6 +116,7 @@ static json_t *make_request(const tt_pool *pool, const json_t *source) {
   json_t *request = json_pack("{s:s, s:o, s:o, s:O*}", "text", text.data, "path",
                               json_sprintf("%s/%s", dir ? dir : "/nonexistent", name), "options",
                               make_options(pool, source), "names", json_object_get(source, "names"));
+  json_object_set(request, "defines", json_object_get(source, "defines"));
   tt_buf_free(&text);
   return request;
 }

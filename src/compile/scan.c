@@ -185,3 +185,11 @@ bool tt_scanner_mentions(const tt_scanner *scanner, const char *name) {
   free(prefix);
   return found;
 }
+
+const char *tt_scanner_other_case(const tt_scanner *scanner, const char *name) {
+  const char *identifier = NULL;
+  const json_t *seen = NULL;
+  json_object_foreach (scanner->identifiers, identifier, seen)
+    if (strcasecmp(identifier, name) == 0 && strcmp(identifier, name) != 0) return identifier;
+  return NULL;
+}

@@ -16,6 +16,8 @@ bool tt_scanner_digest(tt_scanner *scanner, const json_t *source, tt_key *digest
 bool tt_scanner_fresh(const tt_scanner *scanner, tt_error *err);
 /* Whether any scanned text has this identifier, or one that starts with `name`_is_. */
 bool tt_scanner_mentions(const tt_scanner *scanner, const char *name);
+/* An identifier that equals `name` but for letter case, or NULL. */
+const char *tt_scanner_other_case(const tt_scanner *scanner, const char *name);
 
 /* Finds the next identifier at or after `*text`, and moves there. Returns its length, or 0 at the end. */
 size_t tt_next_identifier(const char **text);

@@ -84,8 +84,9 @@ bool tt_arena_intact(tt_arena *arena, tt_error *err) {
   if (!tt_service_run(arena->service, TT_SERVICE_CHECKSUM, &arena->watched, err)) return false;
   for (uint32_t i = 0; i < arena->watched.count; i++)
     if (arena->watched.findings[i].worst != arena->fingerprints[i])
-      return tt_fail(err, TT_WRONG_RESULT, "it %s '%s'", faults[i % 3],
-                     arena->buffers->items[arena->watched.owners[i]].name);
+      return tt_fail(err, TT_WRONG_RESULT, "it %s '%s'%s", faults[i % 3],
+                     arena->buffers->items[arena->watched.owners[i]].name,
+                     i % 3 == 1 ? "; if that is meant, declare it tt.inout" : "");
   return true;
 }
 

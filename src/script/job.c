@@ -38,7 +38,7 @@ static json_t *call(tt_problem *base, const char *method, const json_t *argument
 }
 
 static json_t *describe(tt_problem *problem, tt_error *err) { return call(problem, "describe", NULL, err); }
-static json_t *unread(tt_problem *problem, tt_error *err) { return call(problem, "unread", NULL, err); }
+static json_t *varied(tt_problem *problem, tt_error *err) { return call(problem, "varied", NULL, err); }
 
 static json_t *record(tt_problem *problem, const json_t *subject, tt_error *err) {
   json_t *recorded = call(problem, "record", subject, err);
@@ -100,7 +100,7 @@ static tt_problem *open_problem(tt_job *base, size_t index, const json_t *device
                                search,
                                record,
                                score,
-                               unread,
+                               varied,
                                close_problem};
   return &problem->base;
 }

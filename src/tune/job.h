@@ -18,8 +18,9 @@ struct tt_problem {
   json_t *(*record)(tt_problem *problem, const json_t *subject, tt_error *err);
   /* Sets "score", "metrics" and "over_limit". */
   bool (*score)(tt_problem *problem, json_t *result, tt_error *err);
-  /* [{name, macro}]: the parameters that no callback has read so far. */
-  json_t *(*unread)(tt_problem *problem, tt_error *err);
+  /* [{name, macro, read}]: the parameters that have varied so far, whether sources get them, and whether the job read
+   * them. */
+  json_t *(*varied)(tt_problem *problem, tt_error *err);
   void (*close)(tt_problem *problem);
 };
 

@@ -57,6 +57,9 @@ bool tt_lab_sweep(tt_lab *lab, tt_job *job, tt_procedure *procedure, tt_outcome_
                step = share ? (size_t)json_integer_value(json_array_get(share, 1)) : 1;
   const size_t total = json_array_size(tt_job_problems(job)),
                count = total > first ? (total - first - 1) / step + 1 : 0;
+  if (count == 0)
+    tt_progress_say(&lab->progress, "%snone of the %zu problems falls to this tuner",
+                    tt_json_text(lab->flags, "label", ""), total);
   for (size_t i = 0; i < count; i++) {
     tt_progress_problem(&lab->progress, tt_json_text(lab->flags, "label", ""), (uint32_t)i, (uint32_t)count);
     json_t *outcome = procedure(lab, job, first + i * step, err);

@@ -110,7 +110,7 @@ static bool compile_problem(builder *b, tt_error *err) {
             (!tt_json_flag(setting->info, "reference") || add(b, tt_trial_new(setting, json_object(), err), 0, err));
   for (size_t i = 0; i < json_array_size(baselines) && ok; i++)
     ok = add(b, tt_trial_new(setting, json_pack("{s:O}", "baseline", json_array_get(baselines, i)), err), 0, err);
-  ok = ok && drain(b, 0, 0, err) && (json_object_get(b->flags, "budget") || tt_setting_warn(setting, b->report, err));
+  ok = ok && drain(b, 0, 0, err) && tt_setting_warn(setting, b->report, err);
   while (b->pending) drop_first(b);
   return ok;
 }

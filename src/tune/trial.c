@@ -24,15 +24,22 @@ void tt_setting_close(tt_setting *setting) {
 }
 
 bool tt_setting_warn(const tt_setting *setting, json_t *report, tt_error *err) {
-  json_t *unread = setting->problem->unread(setting->problem, err);
-  for (size_t i = 0; i < json_array_size(unread); i++) {
-    const char *name = tt_json_text(json_array_get(unread, i), "name", "");
-    if (!tt_json_flag(json_array_get(unread, i), "macro") || !tt_scanner_mentions(tt_pool_scanner(setting->pool), name))
-      tt_json_add_warning(report, "%s: nothing reads the parameter '%s'",
-                          tt_json_text(setting->info, "where", "the job"), name);
+  const tt_scanner *scanner = tt_pool_scanner(setting->pool);
+  const char *where = tt_json_text(setting->info, "where", "the job");
+  json_t *varied = setting->problem->varied(setting->problem, err);
+  for (size_t i = 0; i < json_array_size(varied); i++) {
+    const json_t *param = json_array_get(varied, i);
+    const char *name = tt_json_text(param, "name", "");
+    if (tt_json_flag(param, "macro") && tt_scanner_mentions(scanner, name)) continue;
+    const char *similar = tt_json_flag(param, "macro") ? tt_scanner_other_case(scanner, name) : NULL;
+    if (similar)
+      tt_json_add_warning(report, "%s: the source never reads the parameter '%s'; did you mean '%s'?", where, name,
+                          similar);
+    else if (!tt_json_flag(param, "read"))
+      tt_json_add_warning(report, "%s: nothing reads the parameter '%s'", where, name);
   }
-  json_decref(unread);
-  return unread != NULL;
+  json_decref(varied);
+  return varied != NULL;
 }
 
 /* By name and size: loading them to ask would cost every resumed run a good part of a second. */

@@ -76,12 +76,12 @@ static bool search_and_decide(tt_run *run, tt_search **search, tt_error *err) {
   uint64_t known = 0;
   for (size_t status = 0; status < TT_STATUS_COUNT; status++) known += run->ledger.counts[status];
   char *keys = tt_json_pairs(problem->keys);
-  tt_progress_say(&run->lab->progress, "%s%s%s on %s: %.0f configurations, %" PRIu64 " known, %s search", run->task.job,
-                  keys[0] ? " " : "", keys, run->task.gpu, tt_space_size(problem->space), known,
-                  tt_search_name(*search));
+  tt_progress_say(&run->lab->progress, "%s%s%s on %s: %.0f configuration%s, %" PRIu64 " known, %s search",
+                  run->task.job, keys[0] ? " " : "", keys, run->task.gpu, tt_space_size(problem->space),
+                  tt_space_size(problem->space) == 1 ? "" : "s", known, tt_search_name(*search));
   free(keys);
-  return tt_run_search(run, *search, options.seconds, err) &&
-         (run->measured < 2 || tt_setting_warn(&run->setting, run->outcome, err)) && tt_run_final(run, err);
+  return tt_run_search(run, *search, options.seconds, err) && tt_setting_warn(&run->setting, run->outcome, err) &&
+         tt_run_final(run, err);
 }
 
 json_t *tt_tune_problem(tt_lab *lab, tt_job *job, size_t index, tt_error *err) {

@@ -32,6 +32,14 @@ function methods:line(key)
   return self.lines[key]
 end
 
+---@param fn function?
+---@param what string
+local function check_signature(fn, what)
+  if fn and debug.getinfo(fn, "u").nparams > 3 then
+    fault.raise_at(fault.defined_at(fn), "a %s is function(gpu, p, b): it has no configuration", what)
+  end
+end
+
 ---@param spec table
 ---@param owner Scope
 ---@param where string?
@@ -51,6 +59,11 @@ local function check(spec, owner, where)
         fault.raise_at(self:line(key), "%s wants a table of name = function", key)
       end
     end
+  end
+  check_signature(spec.reference, "reference")
+  for _, fn in pairs(spec.baselines or {}) do check_signature(fn, "baseline") end
+  if spec.run and debug.getlocal(spec.run, 2) == "p" and debug.getlocal(spec.run, 3) == "b" then
+    fault.raise_at(fault.defined_at(spec.run), "run is function(gpu, c, p, b): the configuration comes second")
   end
   self.dir = scope.folder_at(where)
   self.name = spec.name or (where or "job"):match("([^/]*)$"):gsub(":%d+$", ""):gsub("%.lua$", "")
@@ -80,6 +93,9 @@ local function open(given, set, parent)
   local owner = scope.new(set, state and state.scope or parent)
   if type(given) == "string" then
     local path = given
+    if path:find("%.cuh?$") then
+      fault.raise_at(path, "this is a kernel; 'tiletune init %s' writes a job for it", path)
+    end
     given = scope.run(owner, path)
     state = states[given] or fault.raise_at(path, "the script must end with: return tt.job { ... }")
   elseif not state then
@@ -164,7 +180,7 @@ local function list_problems(self, options)
       if not seen[text] then rows[#rows + 1], seen[text] = row, true end
     end
   end
-  scope.check_read(self.scope, keys)
+  scope.check_read(self.scope, keys, type(self.spec.params) == "table" and self.spec.params or nil)
   return rows
 end
 

@@ -46,7 +46,8 @@ end
 ---@param device table
 ---@return table
 function problem.new(job, row, device)
-  local self = setmetatable({ job = job, row = row, device = strict(device, "the device"), read = {} }, problem)
+  local self = setmetatable({ job = job, row = row, device = strict(device, "the device"), read = {},
+                              changed = {} }, problem)
   self.p = setmetatable(types.copy(row), {
     __index = function(_, key)
       self.missing = ("%s: the problem has no key '%s'%s"):format(fault.where(), tostring(key), fault.suggest(key, row))
@@ -92,7 +93,7 @@ local function list_configs(self, given, where)
   for _, name in ipairs(fault.keys(given)) do list[#list + 1] = { name = name, config = given[name] } end
   for i, entry in ipairs(list) do
     entry.config = type(entry.config) == "table" and types.copy(entry.config) or entry.config
-    check_config(self, entry.config, ("the configuration %s"):format(entry.name or i), where)
+    check_config(self, entry.config, ("configuration %s"):format(entry.name and "'" .. entry.name .. "'" or i), where)
   end
   return list
 end
@@ -139,6 +140,8 @@ end
 ---@param config table
 ---@return table
 local function watched(self, config)
+  self.first = self.first or config
+  for name, value in pairs(config) do self.changed[name] = self.changed[name] or value ~= self.first[name] or nil end
   return setmetatable({}, {
     __index = function(_, name)
       if config[name] == nil then
@@ -176,14 +179,11 @@ function problem:score(result)
   return self:call(objective.score, self.objective, result, self.p)
 end
 
----The parameters with a choice of values that no Lua function has read. `macro` says whether the source gets them.
----@return table[] { name, macro }
-function problem:unread()
-  local list = {}
-  for _, name in ipairs(fault.keys(self.space.params)) do
-    if not self.read[name] and #self.space.params[name] > 1 then
-      list[#list + 1] = { name = name, macro = not self.job.runtime[name] }
-    end
+---@return table[] { name, macro, read }
+function problem:varied()
+  local list, macros = {}, self.job.spec.macros ~= false
+  for i, name in ipairs(fault.keys(self.changed)) do
+    list[i] = { name = name, macro = macros and not self.job.runtime[name], read = self.read[name] or false }
   end
   return list
 end

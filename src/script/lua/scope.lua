@@ -167,7 +167,8 @@ end
 ---Raises if a --set key was not read, and no function could read it later.
 ---@param self Scope
 ---@param problem_keys table
-function scope.check_read(self, problem_keys)
+---@param params table? for a better message
+function scope.check_read(self, problem_keys, params)
   local known = self.asked
   for key in pairs(problem_keys) do known[key] = true end
   for _, path in ipairs(self.files) do
@@ -176,7 +177,8 @@ function scope.check_read(self, problem_keys)
   for _, key in ipairs(fault.keys(self.set)) do
     if not self.read[key] and not known[key] then
       fault.raise_at(self.path, "nothing reads --set %s: it is no problem key, and no tt.args.%s is used%s", key, key,
-        fault.suggest(key, known))
+        params and params[key] and "; it is a parameter: edit its values, or use bench --config"
+          or fault.suggest(key, known))
     end
   end
 end
@@ -191,6 +193,10 @@ function scope.main(path, set, argv, defaults)
   local self = scope.new(set)
   self.defaults = defaults
   local result = scope.run(self, path, argv)
+  local meta = getmetatable(result)
+  if type(meta) == "table" and meta.__name == "tiletune.job" and not self.used then
+    fault.raise_at(path, "this script only returns a job; to tune it, use 'tiletune tune'")
+  end
   scope.check_read(self, {})
   return result
 end

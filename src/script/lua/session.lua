@@ -42,7 +42,7 @@ for _, command in ipairs { "tune", "bench" } do
   ---@param owner Scope
   ---@return table what the command prints with --json; the first problem's fields can be read from it directly
   session[command] = function(given, options, owner)
-    options = types.copy(options)
+    options, owner.used = types.copy(options), true
     fault.check_keys(options, KEYS[command], "tt." .. command)
     if type(options.problems) == "string" then
       options.problems_from, options.problems = options.problems, native.read_problems(options.problems)

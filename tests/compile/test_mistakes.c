@@ -1,0 +1,62 @@
+/* First mistakes in a kernel or on the command line, explained from the real compiler's log. */
+#include <string.h>
+
+#include "compile/nvrtc.h"
+#include "support/support.h"
+
+static tt_ran compile(const char *source) {
+  tt_write("k.cu", source);
+  tt_write("job.lua",
+           "local tt = require 'tiletune'\nreturn tt.job { source = 'k.cu', params = { unroll = { 1, 2 } },\n"
+           "buffers = function() return { x = tt.inout('f32', 1) } end,\n"
+           "run = function(gpu, c, p, b) gpu:launch { 'k', grid = 1, block = 1, args = { b.x } } end }");
+  return tt_sh("tiletune compile job");
+}
+
+static const char *const sources[][2] = {
+    {"\n#define unroll 8\n__global__ void k(float *x) { *x = unroll; }",
+     "k.cu:2: error: this overrides the job's value of unroll; put it under #ifndef"},
+    {"#define OWN 1\n#define OWN 2\n__global__ void k(float *x) { *x = unroll; }", "2 compiled, 0 cached, 0 failed"},
+    {"#ifndef UNROLL\n#define UNROLL 1\n#endif\n__global__ void k(float *x) {}",
+     "job.lua:2: the source never reads the parameter 'unroll'; did you mean 'UNROLL'?"},
+    {"template <class T> __global__ void k(T *x) {}", "job.lua:4: 'k' is a template; name an instance"},
+    {"__global__ void k(float *x) {}\nint main() {}", "put host code under #ifndef __CUDACC_RTC__"},
+    {"__global__ void k(float *x) { int unroll = 3; }", "the parameter 'unroll' may collide with a name in the source"},
+    {"__global__ void k(float *x) { __shared__ float s[99999]; s[threadIdx.x] = *x; __syncthreads(); *x = s[7]; }",
+     "too much shared data"}};
+
+START_TEST(a_kernels_mistake_is_explained) { ck_assert_contains(compile(sources[_i][0]).out, sources[_i][1]); }
+END_TEST
+
+static const char *const commands[][2] = {{"tune k.cu", "'tiletune init k.cu' writes a job"},
+                                          {"tune gemmm", "No such file"},
+                                          {"run job.lua", "use 'tiletune tune'"},
+                                          {"space job.lua --set unroll=2", "it is a parameter"},
+                                          {"space wrong.lua", "wrong.lua:2: a reference is function(gpu, p, b)"}};
+
+START_TEST(a_commands_mistake_is_explained) {
+  tt_write("k.cu", "");
+  tt_write("job.lua", "return require('tiletune').job { params = { unroll = { 1, 2 } } }");
+  tt_write("wrong.lua", "return require('tiletune').job {\nreference = function(gpu, c, p, b) end }");
+  const tt_ran ran = tt_sh("tiletune %s", commands[_i][0]);
+  ck_assert_exit(ran, 2);
+  ck_assert_contains(ran.err, commands[_i][1]);
+}
+END_TEST
+
+START_TEST(a_program_does_not_hide_a_job) {
+  tt_write("scale", "\x7f"
+                    "ELF");
+  tt_write("scale.lua", "return require('tiletune').job { params = { unroll = { 1, 2 } } }");
+  ck_assert_str_eq(tt_sh("tiletune space scale --json").out, "{\"cartesian\": 2, \"valid\": 2}\n");
+}
+END_TEST
+
+void tt_suite(TCase *tests) {
+  if (tt_nvrtc_load(NULL))
+    tcase_add_loop_test(tests, a_kernels_mistake_is_explained, 0, TT_COUNT(sources));
+  else
+    tt_skip(TT_COUNT(sources), "no NVRTC");
+  tcase_add_loop_test(tests, a_commands_mistake_is_explained, 0, TT_COUNT(commands));
+  tcase_add_test(tests, a_program_does_not_hide_a_job);
+}
