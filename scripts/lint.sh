@@ -44,11 +44,22 @@ tidy() {
   done | xargs -0 -r -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" 2> >(grep -v ' generated\.$' >&2)
 }
 
+# One run a folder: scripts import their neighbours, and names repeat between folders.
+# shellcheck disable=SC2317 # called through lint
+typecheck() {
+  local dir file same status=0
+  while read -r dir; do
+    same=()
+    for file in "$@"; do [[ $(dirname "$file") == "$dir" ]] && same+=("$file"); done
+    mypy --disallow-untyped-defs --ignore-missing-imports --no-site-packages --no-error-summary "${same[@]}" || status=1
+  done < <(dirname "$@" | sort -u)
+  return $status
+}
+
 lint '\.(c|h|cc|cpp|hpp|cu|cuh)$' clang-format --dry-run --Werror
 lint '\.c$' tidy
 lint '\.lua$' luacheck --quiet --no-color
-lint '\.py$' mypy --disallow-untyped-defs --ignore-missing-imports --follow-imports=skip --no-site-packages \
-  --scripts-are-modules --no-error-summary
+lint '\.py$' typecheck
 lint '\.(sh|sbatch)$|^\.ci/run$' shellcheck --external-sources
 
 if ((${#failed[@]})); then

@@ -68,8 +68,9 @@ cuda_library() {
   for dir in "${CUDA_HOME:-}" "${CUDA_PATH:-}" "$toolkit" "${CONDA_PREFIX:-}" /usr/local/cuda /opt/cuda; do
     [[ -z $dir ]] || dirs+=("$dir/lib64" "$dir/lib")
   done
+  mapfile -t -O "${#dirs[@]}" dirs < <(PATH=$PATH:/sbin ldconfig -p 2>/dev/null | sed -n "s|.* => \(.*\)/lib$1\..*|\1|p")
   for dir in "${dirs[@]}"; do [[ -e $dir/lib$1.so.13 || -e $dir/lib$1.so.12 ]] && return; done
-  [[ $(PATH=$PATH:/sbin ldconfig -p 2>/dev/null) =~ lib$1\.so\.1[23]\  ]]
+  return 1
 }
 
 # Cubins load only on a driver of their own major version or later. cuBLAS is large, and of no use without a GPU.

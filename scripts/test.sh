@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: scripts/test.sh [PATTERN]. Installs what is missing, builds with -Werror under ASan and UBSan, lints, and runs
-# the suites. A pattern, such as ^e2e_, runs only the suites that match it, and no linters.
+# the suites. A pattern, such as ^e2e_, runs only the suites that match it, without the linters and the packaging.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 build=$PWD/build-test
@@ -8,13 +8,21 @@ cores=$(nproc)
 
 scripts/setup.sh --tests
 
+# build FOLDER OPTION...: quiet unless it fails.
+build() {
+  local log
+  cmake -B "$@" -DTILETUNE_WERROR=ON -DTILETUNE_TOOLKIT="$PWD/.deps/cuda" >/dev/null
+  log=$(cmake --build "$1" --parallel "$cores") || { tail -n 60 <<<"$log" && exit 1; }
+}
+
 echo "== building"
-cmake -B "$build" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" -DTILETUNE_TESTS=ON -DTILETUNE_WERROR=ON \
-  -DTILETUNE_SANITIZE=ON -DTILETUNE_TOOLKIT="$PWD/.deps/cuda" >/dev/null
-log=$(cmake --build "$build" --parallel "$cores") || { tail -n 60 <<<"$log" && exit 1; }
+build "$build" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" -DTILETUNE_TESTS=ON -DTILETUNE_SANITIZE=ON
 
 others=0 # failures outside the suites
 if ((!$#)); then
+  # The optimiser finds warnings of its own.
+  build "$build/release"
+  export TILETUNE_TEST_PACKAGES=1
   echo "== linting (${SECONDS}s)"
   TILETUNE_BUILD_DIR=$build scripts/lint.sh || others=$((others + 1))
 fi
