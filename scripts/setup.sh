@@ -75,7 +75,9 @@ cuda_library() {
 
 # Cubins load only on a driver of their own major version or later. cuBLAS is large, and of no use without a GPU.
 install_cuda() {
-  local card version=13.0 packages=(cuda-nvrtc cuda-cudart-dev cuda-crt cuda-cccl) client action=create
+  local card client log version=13.0 action=create platform
+  platform=linux-$(uname -m)
+  local packages=(cuda-nvrtc cuda-cudart-dev cuda-cccl "cuda-crt-dev_${platform/x86_64/64}")
   card=$(nvidia-smi 2>/dev/null) || card=
   [[ $card != *"CUDA Version: 12."* ]] || version=12.9
   [[ -z $card ]] || packages+=(libcublas)
@@ -84,8 +86,9 @@ install_cuda() {
   for client in micromamba mamba conda; do
     have $client || continue
     say "installing ${packages[*]} for CUDA $version from conda-forge into .deps/cuda"
-    $client $action -y -q -p "$toolkit" --override-channels -c conda-forge "cuda-version=$version" "${packages[@]}" >&2 &&
-      return
+    log=$($client $action -y -p "$toolkit" --override-channels -c conda-forge "cuda-version=$version" \
+      "${packages[@]}" 2>&1) && return
+    tail -n 20 <<<"$log" >&2
   done
   say "NVRTC or cuBLAS is missing, and no conda client could fetch it. Compiling and tuning need them: install the"
   say "CUDA toolkit (12 or later) and set CUDA_HOME, or install micromamba, mamba or conda and run this again."
