@@ -65,7 +65,8 @@ end
 function schedule.struct(gpu, c, p, x, s, one_wave)
   local i32, divisor = tt.i32, schedule.divisor
   local partials = c.reduce == "memory" and gpu:scratch("f32", s.tail * c.split_k * s.team * c.tile_m * c.tile_n)
-  local band = one_wave and s.teams_m or math.min(math.max(c.band // c.cluster_m, 1), s.teams_m)
+  local band = math.min(math.max(c.band // c.cluster_m, 1), s.teams_m)
+  if one_wave then band = s.teams_m end
   -- Aligned rows are written in whole vectors, which may run into the padding.
   local n = x.c.aligned and tt.round_up(p.n, 16 // tt.sizeof(p.dtype)) or p.n
   return tt.struct { x.c.buf, partials or tt.null, i32(p.m), i32(n), i32(x.c.ld), i32(c.tile_m), i32(c.tile_n),
