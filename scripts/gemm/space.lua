@@ -8,6 +8,7 @@ local wgmma = require "gemm.wgmma"
 
 local MAX_SIZE, MAX_ELEMENTS = 1 << 24, 1 << 32 -- of a side and of a matrix: the kernels index with 32 bits
 local SMALL_CYCLES = 8000 -- below this a launch's latency matters most, and mma may beat wgmma
+local REDUCTIONS = { none = 0, memory = 1, cluster = 2 }
 local NO_YES, PADS = { false, true }, { 1, 8, 64 }
 
 local space = { families = { wgmma = wgmma, mma = portable.mma, simt = portable.simt, library = library } }
@@ -84,9 +85,10 @@ end
 
 ---@param c table
 ---@param skewed boolean A is read in place, though its rows are not aligned
----@return string
+---@return integer
 local function tiling_key(c, skewed)
-  return table.concat({ c.tile_m, c.tile_n, c.cluster_m, c.cluster_n, c.split_k, c.reduce, tostring(skewed) }, " ")
+  return c.tile_m << 48 | c.tile_n << 32 | c.cluster_m << 24 | c.cluster_n << 16 | c.split_k << 8
+    | REDUCTIONS[c.reduce] << 1 | (skewed and 1 or 0)
 end
 
 ---What a kernel family may do for a problem: its best tiles, and those of their tilings that are not far behind.
@@ -112,9 +114,9 @@ local function choices_of(name, values, p, device)
   return choices
 end
 
-local views = {}
+local latest = { p = {} }
 
----Each family's choices for a problem, remembered.
+---Each family's choices for a problem. Constraints ask for the same one many times over.
 ---@param m integer
 ---@param n integer
 ---@param k integer
@@ -124,9 +126,12 @@ local views = {}
 ---@param device table
 ---@return table
 local function view_of(m, n, k, dtype, trans_b, scenario, device)
-  local key = table.concat({ m, n, k, dtype, tostring(trans_b), scenario, device.name, device.sm_count }, " ")
-  if views[key] then return views[key] end
-  local p = { m = m, n = n, k = k, dtype = dtype, trans_b = trans_b, scenario = scenario }
+  local p = latest.p
+  if p.m == m and p.n == n and p.k == k and p.dtype == dtype and p.trans_b == trans_b and p.scenario == scenario
+    and latest.device == device then
+    return latest
+  end
+  p = { m = m, n = n, k = k, dtype = dtype, trans_b = trans_b, scenario = scenario }
   space.check(p)
   local view, padded = { p = p, device = device }, use_library and values_of "library"
   view.library = padded and { values = padded } or nil
@@ -136,7 +141,7 @@ local function view_of(m, n, k, dtype, trans_b, scenario, device)
     local choices = values and not outclassed and choices_of(name, values, p, device)
     view[name] = choices and choices.tiles[1] and choices or nil
   end
-  views[key] = view
+  latest = view
   return view
 end
 
@@ -205,8 +210,11 @@ rule("one order for one wave", "tile_m, tile_n, cluster_m, cluster_n, split_k, r
   end)
 
 rule("a block that fits",
-  "tile_m, tile_n, tile_k, warps_m, warps_n, stages, shared_pad, cluster_m, cluster_n, split_k, reduce",
-  function(c, view) return c.family == "library" or space.families[c.family].block_fits(c, view.p, view.device) end)
+  "tile_m, tile_n, tile_k, warps_m, warps_n, stages, shared_pad, cluster_m, cluster_n, split_k, reduce, pad_a",
+  function(c, view)
+    local tiling = c.family ~= "library" and tiling_of(c, view)
+    return not tiling or space.families[c.family].block_fits(c, view.p, view.device, tiling)
+  end)
 
 ---@param p table
 ---@param device table

@@ -56,6 +56,7 @@ function tilings.of_tile(family, tile, values, p, device, period)
     local s = family.count(c, p, device, period)
     if not (schedule.can_split(c, s) and family.tiling_fits(c, p, s)) then return end
     c.cycles, c.waves = cycles(family, c, p, device, s), tt.cdiv(s.units, s.slots)
+    c.steps = c.waves * tt.cdiv(s.k_blocks, s.whole > 0 and 1 or split_k)
     found[#found + 1] = c
   end
   for _, cluster_m in ipairs(values.cluster_m) do

@@ -71,14 +71,14 @@ end
 ---@param c table
 ---@param p table
 ---@param device table
+---@param tiling table from tilings.of_tile; it keeps the longest ring
 ---@return boolean
-function wgmma.block_fits(c, p, device)
-  local s, most = wgmma.count(c, p, device), 0
-  local steps = tt.cdiv(s.units, s.slots) * tt.cdiv(s.k_blocks, s.whole > 0 and 1 or c.split_k)
-  for _, stages in ipairs(wgmma.values.stages) do
-    if most < steps and shared_bytes(c, p, stages) <= device.shared_per_block then most = stages end
+function wgmma.block_fits(c, p, device, tiling)
+  for _, stages in ipairs(tiling.ring and {} or wgmma.values.stages) do
+    local wanted = (tiling.ring or 0) < tiling.steps
+    if wanted and shared_bytes(c, p, stages) <= device.shared_per_block then tiling.ring = stages end
   end
-  return c.stages <= most and c.stages >= (by_registers(c) == 2 and most // 3 or most - 2)
+  return c.stages <= tiling.ring and c.stages >= (by_registers(c) == 2 and tiling.ring // 3 or tiling.ring - 2)
 end
 
 ---How far apart the rows of A are that are misaligned alike; nil if such an A cannot be read in place.
