@@ -42,6 +42,9 @@ find_missing() {
   need shellcheck have shellcheck
   need openmpi-bin have mpirun
   need locales test -f /usr/share/i18n/locales/de_DE
+  have dpkg || return 0
+  need file have file
+  need dpkg-dev have dpkg-shlibdeps
 }
 
 install_packages() {

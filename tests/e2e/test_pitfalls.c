@@ -44,6 +44,15 @@ START_TEST(a_variant_that_fails_only_when_repeated_cannot_win) {
 }
 END_TEST
 
+/* The count reaches 9 only in the final, among the other finalists. */
+START_TEST(a_fault_in_the_final_is_traced_to_its_variant) {
+  tt_use_gpu(_i);
+  E2E_JOB(.top = "__device__ int runs;",
+          .body = "if (i == 0 && ++runs == 9) {\n  if (v == 2) y[1ull << 40] = 1;\n  if (v == 1) x[5] = 77;\n}");
+  ck_assert_outcome(e2e_tune("--repeats 2 --warmup 0 --finals 60s"), "passed=1 crashed=1 wrong=1", "v=3");
+}
+END_TEST
+
 START_TEST(a_timed_out_kernel_is_gone_before_the_next_is_timed) {
   tt_use_gpu(_i);
   E2E_JOB(.lua = "function vary.us(c) return c.v == 1 and 6e7 or 20 * c.v end");
@@ -169,6 +178,7 @@ void tt_suite(TCase *tests) {
   tt_add_gpu_test(tests, an_atomic_sum_starts_afresh_in_every_run);
   tt_add_gpu_test(tests, a_variant_that_writes_nothing_is_wrong);
   tt_add_gpu_test(tests, a_variant_that_fails_only_when_repeated_cannot_win);
+  tt_add_gpu_test(tests, a_fault_in_the_final_is_traced_to_its_variant);
   tt_add_gpu_test(tests, a_timed_out_kernel_is_gone_before_the_next_is_timed);
   tt_add_gpu_test(tests, dynamic_shared_memory_opts_in_counting_the_static);
   tt_add_gpu_test(tests, too_few_registers_is_a_launch_error);

@@ -106,7 +106,8 @@ END_TEST
 START_TEST(a_changed_header_changes_the_answer) {
   tt_use_gpu(_i);
   tt_write("factor.h", "#define EXTRA 0\n");
-  E2E_JOB(.top = "#include \"factor.h\"", .body = "y[i] += EXTRA;", .lua = "job.runtime = { 'v' }");
+  E2E_JOB(.top = "#define HEADER \"factor.h\"\n#include HEADER", .body = "y[i] += EXTRA;",
+          .lua = "job.runtime = { 'v' }");
   ck_assert_outcome(e2e_tune(""), "passed=3", "v=2");
   tt_write("factor.h", "#define EXTRA 1\n");
   ck_assert_outcome(e2e_tune_in_vain(""), "wrong=3", "");
