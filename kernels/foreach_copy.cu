@@ -1,5 +1,5 @@
 // Copies a list of tensors of any sizes and alignments in one launch. Each is cut into chunks, and a block copies a
-// chunk at a time. Parameters: block_size, vector_bytes, loads, schedule.
+// chunk at a time. Parameters: block_size, vector_bytes, loads.
 
 constexpr unsigned line_bytes = 128;
 constexpr unsigned words = vector_bytes / 4;
@@ -14,7 +14,7 @@ struct List {
   const unsigned char *const *src;
   const size_t *bytes;
   const unsigned *first_chunk; // of each tensor; ascending, and an empty tensor has no chunks
-  const unsigned *owner;       // the tensor of each chunk; null with the "search" schedule
+  unsigned *owner;             // the tensor of each chunk, from list_owners; if null, each block searches for it
   unsigned tensors, chunks, chunk_bytes;
 };
 
@@ -80,24 +80,25 @@ __device__ __forceinline__ void copy_chunk(unsigned char *dst, const unsigned ch
   copy_bytes(dst + done, src + done, size - done);
 }
 
-__device__ __forceinline__ unsigned owner_of(const List &list, unsigned chunk) {
-#ifdef schedule_is_search
-  // The last tensor that starts at or before the chunk; the empty ones that start there too come before it.
+// The last tensor that starts at or before the chunk; the empty ones that start there too come before it.
+__device__ __forceinline__ unsigned find_owner(const List &list, unsigned chunk) {
   unsigned low = 0, high = list.tensors;
   while (high - low > 1) {
     const unsigned middle = (low + high) / 2;
     (list.first_chunk[middle] <= chunk ? low : high) = middle;
   }
   return low;
-#else
-  return list.owner[chunk];
-#endif
+}
+
+extern "C" __global__ void list_owners(List list) {
+  const unsigned chunk = blockIdx.x * blockDim.x + threadIdx.x;
+  if (chunk < list.chunks) list.owner[chunk] = find_owner(list, chunk);
 }
 
 // Takes any grid. chunk_bytes must be a multiple of line_bytes.
 extern "C" __global__ void __launch_bounds__(block_size) foreach_copy(List list) {
   for (unsigned chunk = blockIdx.x; chunk < list.chunks; chunk += gridDim.x) {
-    const unsigned t = owner_of(list, chunk);
+    const unsigned t = list.owner ? list.owner[chunk] : find_owner(list, chunk);
     copy_chunk(list.dst[t], list.src[t], list.bytes[t], chunk - list.first_chunk[t], list.chunk_bytes);
   }
 }

@@ -159,3 +159,38 @@ template <typename T> __global__ void round_sums(T *__restrict__ dst, const floa
   for (unsigned i = 0; i < 4; i++)
     if (first + i * blockDim.x < count) dst[first + i * blockDim.x] = T(sums[i]);
 }
+
+// Lists, in any order, the words that are the target of more than one token. `uses` and `found` start as zeros.
+extern "C" __global__ void list_repeated(unsigned *words, unsigned *found, unsigned *uses, const long long *targets,
+                                         unsigned tokens) {
+  const unsigned token = blockIdx.x * blockDim.x + threadIdx.x;
+  if (token < tokens && atomicAdd(&uses[targets[token]], 1U) == 1) words[atomicAdd(found, 1U)] = targets[token];
+}
+
+// Copies the column of each listed word that is in this tile to picked[row * width + its place in the list].
+// A thread takes Rows rows of one column.
+template <typename T, unsigned Rows>
+__global__ void pick_columns(Tile<T> tile, T *picked, unsigned width, const unsigned *words, const unsigned *found) {
+  const size_t thread = size_t(blockIdx.x) * blockDim.x + threadIdx.x, first_row = thread / width * Rows;
+  const unsigned place = thread % width;
+  if (place >= *found) return;
+  const unsigned col = words[place] - tile.first_word; // wraps around for a word before the tile
+  if (col >= tile.cols) return;
+  T column[Rows] = {};
+#pragma unroll
+  for (unsigned i = 0; i < Rows; i++)
+    if (first_row + i < tile.rows) column[i] = tile.logits[(first_row + i) * tile.ld + col];
+#pragma unroll
+  for (unsigned i = 0; i < Rows; i++)
+    if (first_row + i < tile.rows) picked[(first_row + i) * width + place] = column[i];
+}
+
+// Block i replaces the i-th listed word's row of the gradient with row i of `sums`.
+template <typename T>
+__global__ void replace_rows(T *gradient, const float *sums, unsigned hidden, const unsigned *words,
+                             const unsigned *found) {
+  if (blockIdx.x >= *found) return;
+  gradient += size_t(words[blockIdx.x]) * hidden;
+  sums += size_t(blockIdx.x) * hidden;
+  for (unsigned i = threadIdx.x; i < hidden; i += blockDim.x) gradient[i] = T(sums[i]);
+}

@@ -1,7 +1,7 @@
 -- Copies a list of tensors in one launch, as torch._foreach_copy_ does. See docs/workloads.md.
 local tt = require "tiletune"
 
-local PLAIN = { chunk_kib = 16, block_size = 256, vector_bytes = 16, loads = 4, schedule = "table" }
+local PLAIN = { chunk_kib = 16, block_size = 256, vector_bytes = 16, loads = 4, schedule = "search" }
 
 --- The element count of each tensor. The file has one shape a line; # starts a comment.
 ---@param p table
@@ -35,24 +35,21 @@ end
 ---@param src table[] pointers
 ---@param tensors table[] buffers of the sizes to copy
 local function copy_list(gpu, c, dst, src, tensors)
-  local chunk_bytes, bytes, first_chunk, owner = c.chunk_kib * 1024, {}, {}, {}
+  local chunk_bytes, chunks, bytes, first_chunk = c.chunk_kib * 1024, 0, {}, {}
   for i, tensor in ipairs(tensors) do
-    bytes[i], first_chunk[i] = tensor.bytes, #owner
-    for chunk = #owner + 1, #owner + tt.cdiv(tensor.bytes, chunk_bytes) do owner[chunk] = i - 1 end
+    bytes[i], first_chunk[i], chunks = tensor.bytes, chunks, chunks + tt.cdiv(tensor.bytes, chunk_bytes)
   end
-  local blocks = #owner
-  if c.schedule == "persistent" then
-    blocks = math.min(blocks, gpu.device.sm_count * (gpu.device.threads_per_sm // c.block_size))
+  local owner = c.schedule ~= "search" and chunks > 0 and gpu:untimed(function() return gpu:scratch("u32", chunks) end)
+  local list = tt.struct { tt.pointers(dst), tt.pointers(src), gpu:data("u64", bytes), gpu:data("u32", first_chunk),
+    owner or tt.null, tt.u32(#tensors), tt.u32(chunks), tt.u32(chunk_bytes) }
+  local function launch(name, blocks)
+    -- The macros are spelt out because the baselines, which get none, launch this too.
+    gpu:launch { name, grid = math.max(blocks, 1), block = c.block_size, args = { list }, params = {},
+      defines = { block_size = c.block_size, vector_bytes = c.vector_bytes, loads = c.loads } }
   end
-  local list = tt.struct {
-    tt.pointers(dst), tt.pointers(src), gpu:data("u64", bytes), gpu:data("u32", first_chunk),
-    (c.schedule == "search" or #owner == 0) and tt.null or gpu:data("u32", owner),
-    tt.u32(#tensors), tt.u32(#owner), tt.u32(chunk_bytes),
-  }
-  -- The macros are spelt out because the baselines, which get none, launch this too.
-  gpu:launch { "foreach_copy", grid = math.max(blocks, 1), block = c.block_size, args = { list }, params = {},
-    defines = { block_size = c.block_size, vector_bytes = c.vector_bytes, loads = c.loads,
-                schedule = c.schedule == "search" and "search" or "table" } }
+  if owner then gpu:untimed(function() launch("list_owners", tt.cdiv(chunks, c.block_size)) end) end
+  local resident = gpu.device.sm_count * (gpu.device.threads_per_sm // c.block_size)
+  launch("foreach_copy", c.schedule == "persistent" and math.min(chunks, resident) or chunks)
 end
 
 ---@param gpu table
@@ -97,7 +94,7 @@ return tt.job {
     loads = { 1, 2, 4, 8 },
     schedule = { "table", "search", "persistent" },
   },
-  runtime = { "chunk_kib" },
+  runtime = { "chunk_kib", "schedule" },
   constraints = {
     -- Loads beyond the chunk would all be masked off.
     function(chunk_kib, block_size, vector_bytes, loads)
@@ -106,6 +103,7 @@ return tt.job {
   },
   configs = { untuned = PLAIN },
   buffers = function(p)
+    if type(p.misalign) ~= "boolean" then error("misalign must be true or false", 0) end
     local src, dst = {}, {}
     for i, count in ipairs(read_counts(p)) do
       -- 16 and 17 share no factor, so a long list meets every pair of offsets.

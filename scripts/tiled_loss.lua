@@ -25,6 +25,7 @@ end
 local max_memory = parse_bytes(tt.args.max_memory)
 local fixed_factor = tt.args.tile_factor
 local per_axis = tt.args.per_axis ~= false and not fixed_factor
+if tt.args.per_axis and tt.args.per_axis ~= true then error("per_axis must be true or false", 0) end
 local data = tt.args.data and tostring(tt.args.data)
 if data and data:sub(1, 1) ~= "/" then data = (os.getenv("PWD") or ".") .. "/" .. data end
 if fixed_factor ~= nil and (math.type(fixed_factor) ~= "integer" or fixed_factor < 1) then
@@ -49,6 +50,24 @@ local function cut(size, factor)
   return pieces
 end
 
+---@param p table
+local function check_problem(p)
+  if not TYPES[p.type] then error(("type must be bf16, f16 or f32, not '%s'"):format(p.type), 0) end
+  if type(p.backward) ~= "boolean" then error("backward must be true or false", 0) end
+  for _, key in ipairs { "tokens", "hidden", "vocab", "roundings" } do
+    if math.type(p[key]) ~= "integer" or p[key] < 1 then error(key .. " must be a whole number from 1", 0) end
+  end
+end
+
+--- Whether pieces of the tokens whose logits are kept add straight to the weight's gradient, rounding it each time. A
+--- float sum of it can outweigh all that tiling saves, unless the vocabulary is small beside the tokens.
+---@param p table
+---@param pieces integer
+---@return boolean
+local function weight_in_place(p, pieces)
+  return pieces == 1 or p.type == "f32" or pieces <= p.roundings and p.vocab > 2 * p.tokens
+end
+
 -- Records the steps of one configuration. `rows` is a piece of the tokens, `cols` a piece of the vocabulary.
 local Tiling = {}
 Tiling.__index = Tiling
@@ -66,7 +85,7 @@ local function new_tiling(gpu, c, p, b)
     cols.spans, cols.first_slot = tt.cdiv(cols.size, span), self.slots
     self.slots = self.slots + cols.spans
   end
-  self.log_sums = gpu:scratch("f32", p.tokens)
+  self.log_sums, self.alpha = gpu:scratch("f32", p.tokens), 1 / (p.tokens * self.type.scale)
   return self
 end
 
@@ -78,15 +97,23 @@ function Tiling:launch(name, threads, args)
   self.gpu:launch { name, grid = tt.cdiv(threads, block), block = block, args = args, params = {} }
 end
 
+--- The kernels' Tile.
+---@param logits table
+---@param rows table
+---@param cols table
+function Tiling:tile(logits, rows, cols)
+  return tt.struct { logits, self.b.targets:at(rows.first), tt.u32(rows.size), tt.u32(cols.size), tt.u32(cols.ld),
+    tt.u32(cols.first), tt.u32(cols.spans) }
+end
+
 --- Launches a kernel that takes a Tile, and then the other arguments, with a warp for each span.
 ---@param name string
 ---@param logits table
 ---@param rows table
 ---@param cols table
-function Tiling:launch_on_tile(name, logits, rows, cols, ...)
-  local tile = tt.struct { logits, self.b.targets:at(rows.first), tt.u32(rows.size), tt.u32(cols.size),
-    tt.u32(cols.ld), tt.u32(cols.first), tt.u32(cols.spans) }
-  self:launch(("%s<%s, %d>"):format(name, self.type.c, self.c.loads), 32 * rows.size * cols.spans, { tile, ... })
+function Tiling:launch_on_spans(name, logits, rows, cols, ...)
+  self:launch(("%s<%s, %d>"):format(name, self.type.c, self.c.loads), 32 * rows.size * cols.spans,
+    { self:tile(logits, rows, cols), ... })
 end
 
 --- Room for one tile of logits: that of `cols`, or any.
@@ -111,8 +138,8 @@ function Tiling:forward(rows, tile_of)
   local partials, losses = self.gpu:scratch("f32", 2 * rows.size * self.slots), self.b.losses:at(rows.first)
   for i, cols in ipairs(self.cols) do
     self:project(tile_of(i), rows, cols)
-    self:launch_on_tile("span_partials", tile_of(i), rows, cols, partials:at(2 * cols.first_slot), tt.u32(self.slots),
-      losses)
+    self:launch_on_spans("span_partials", tile_of(i), rows, cols, partials:at(2 * cols.first_slot),
+      tt.u32(self.slots), losses)
   end
   self:launch("join_partials", 32 * rows.size,
     { partials, tt.u32(rows.size), tt.u32(self.slots), self.log_sums:at(rows.first), losses })
@@ -135,6 +162,17 @@ function Tiling:sum_for(gradient, first, count, in_place)
   end
 end
 
+--- Adds to `sum` what some tokens give the weight's gradient, from `words` columns of their logits' gradient.
+---@param sum table
+---@param columns table
+---@param rows table
+---@param words integer
+---@param ld integer
+function Tiling:add_to_weight(sum, columns, rows, words, ld)
+  self.gpu:gemm { m = words, n = self.p.hidden, k = rows.size, a = columns, lda = ld, trans_a = true, c = sum,
+    b = self.b.states:at(rows.first * self.p.hidden), alpha = self.alpha, beta = rows.first > 0 and 1 or 0 }
+end
+
 --- Turns a tile of logits into their gradient, and adds its share to the sums for its tokens and its words.
 ---@param logits table
 ---@param rows table
@@ -142,27 +180,51 @@ end
 ---@param states_sum table
 ---@param weight_sum table
 function Tiling:backward(logits, rows, cols, states_sum, weight_sum)
-  local hidden, alpha = self.p.hidden, 1 / (self.p.tokens * self.type.scale)
-  self:launch_on_tile("to_gradient", logits, rows, cols, self.log_sums:at(rows.first), tt.f32(self.type.scale))
-  self.gpu:gemm { m = rows.size, n = hidden, k = cols.size, a = logits, lda = cols.ld,
-    b = self.b.weight:at(cols.first * hidden), c = states_sum, alpha = alpha, beta = cols.first > 0 and 1 or 0 }
-  self.gpu:gemm { m = cols.size, n = hidden, k = rows.size, a = logits, lda = cols.ld, trans_a = true,
-    b = self.b.states:at(rows.first * hidden), c = weight_sum, alpha = alpha, beta = rows.first > 0 and 1 or 0 }
+  self:launch_on_spans("to_gradient", logits, rows, cols, self.log_sums:at(rows.first), tt.f32(self.type.scale))
+  self.gpu:gemm { m = rows.size, n = self.p.hidden, k = cols.size, a = logits, lda = cols.ld, c = states_sum,
+    b = self.b.weight:at(cols.first * self.p.hidden), alpha = self.alpha, beta = cols.first > 0 and 1 or 0 }
+  self:add_to_weight(weight_sum, logits, rows, cols.size, cols.ld)
 end
 
---- Three GEMMs a tile: keeps one piece of the tokens' logits across the whole vocabulary. A float sum of the weight's
---- gradient can outweigh all that tiling saves, so a few pieces add to that gradient in place, rounding it each time.
+--- A word that is the target of several tokens gets large terms that can cancel, which a sum rounded on the way does
+--- not survive. So those words, at most one for two tokens, get a float sum on the side. Gives a function that adds a
+--- piece of the tokens to it, and one that writes it over their rows of the gradient.
+function Tiling:sum_repeated_words()
+  local gpu, p, width = self.gpu, self.p, tt.round_up(self.p.tokens // 2, 64)
+  local words, found, uses = gpu:scratch("u32", width), gpu:scratch("u32", 1), gpu:scratch("u32", p.vocab)
+  local picked, sum = gpu:scratch(p.type, self.rows.largest * width), gpu:scratch("f32", width * p.hidden)
+  for _, scratch in ipairs { found, uses, picked } do gpu:fill(scratch, 0) end
+  self:launch("list_repeated", p.tokens, { words, found, uses, self.b.targets, tt.u32(p.tokens) })
+  gpu:free(uses)
+  local function add(rows, tiles)
+    for i, cols in ipairs(self.cols) do
+      self:launch(("pick_columns<%s, 16>"):format(self.type.c), tt.cdiv(rows.size, 16) * width,
+        { self:tile(tiles[i], rows, cols), picked, tt.u32(width), words, found })
+    end
+    self:add_to_weight(sum, picked, rows, width, width)
+  end
+  local function finish()
+    self:launch(("replace_rows<%s>"):format(self.type.c), width * self.c.block_size,
+      { self.b.grad_weight, sum, tt.u32(p.hidden), words, found })
+  end
+  return add, finish
+end
+
+--- Three GEMMs a tile: keeps one piece of the tokens' logits across the whole vocabulary.
 function Tiling:keep_logits()
-  local tiles = {}
+  local p, tiles, add_repeated = self.p, {}, nil
   for i, cols in ipairs(self.cols) do tiles[i] = self:new_tile(cols) end
-  local weight_sum, finish_weight = self:sum_for(self.b.grad_weight, 0, self.p.vocab, #self.rows <= self.p.roundings)
+  local in_place = weight_in_place(p, #self.rows)
+  local weight_sum, finish_weight = self:sum_for(self.b.grad_weight, 0, p.vocab, in_place)
+  if in_place and #self.rows > 1 and p.type ~= "f32" then add_repeated, finish_weight = self:sum_repeated_words() end
   for _, rows in ipairs(self.rows) do
     self:forward(rows, function(i) return tiles[i] end)
     local states_sum, finish_states = self:sum_for(self.b.grad_states, rows.first, rows.size, #self.cols == 1)
     for i, cols in ipairs(self.cols) do
-      self:backward(tiles[i], rows, cols, states_sum, weight_sum:at(cols.first * self.p.hidden))
+      self:backward(tiles[i], rows, cols, states_sum, weight_sum:at(cols.first * p.hidden))
     end
     finish_states()
+    if add_repeated then add_repeated(rows, tiles) end
   end
   finish_weight()
 end
@@ -229,10 +291,7 @@ end
 --- Random inputs give logits with a standard deviation of 1.5; --set data=FOLDER gives inputs and outputs as NAME.npy.
 ---@param p table
 local function buffers(p)
-  local type = TYPES[p.type] or error(("type must be bf16, f16 or f32, not '%s'"):format(p.type), 0)
-  for _, key in ipairs { "tokens", "hidden", "vocab", "roundings" } do
-    if math.type(p[key]) ~= "integer" or p[key] < 1 then error(key .. " must be a whole number from 1", 0) end
-  end
+  local type = TYPES[p.type]
   local b, reach = {}, 4.5 / math.sqrt(p.hidden)
   local function path(name) return data and ("%s/%s.npy"):format(data, name) end
   local function input(name, element, count, min, max)
@@ -265,8 +324,8 @@ local function configs(p)
   local named = { factor_16 = config(16, 16, false), factor_16_recompute = p.backward and config(16, 16, true) or nil }
   local operands = (p.backward and 2 or 1) * (p.tokens + p.vocab) * p.hidden
   for _, factor in ipairs(per_axis and tt.pow2(2, 16) or {}) do
-    local sum = p.backward and factor > p.roundings and p.type ~= "f32" and 4 * p.vocab * p.hidden or 0
-    if (operands + 1.05 * p.tokens * p.vocab / factor) * tt.sizeof(p.type) + sum < (max_memory or math.huge) then
+    local sum = p.backward and not weight_in_place(p, factor) and 4 * p.vocab * p.hidden or 0
+    if (operands + 1.1 * p.tokens * p.vocab / factor) * tt.sizeof(p.type) + sum < (max_memory or math.huge) then
       named.fewest_tiles = config(factor, 1, false)
       break
     end
@@ -282,9 +341,10 @@ return tt.job {
     { tokens = 1024, hidden = 128, vocab = 262144 },
     { tokens = 8192, hidden = 4096, vocab = 256008 },
   },
-  -- Four roundings of a 16-bit sum stay within the type's tolerance even if all go the same way.
+  -- Four roundings of one value stay within a 16-bit type's tolerance even if all go the same way.
   defaults = { type = "bf16", backward = true, roundings = 4 },
   params = function(p)
+    check_problem(p)
     return {
       tile_factor = fixed_factor and { fixed_factor } or tt.pow2(1, 32), -- pieces of the tokens
       vocab_factor = per_axis and tt.pow2(1, 128) or nil, -- pieces of the vocabulary; if absent, tile_factor

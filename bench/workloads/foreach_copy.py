@@ -9,7 +9,7 @@ from pathlib import Path
 import harness
 from harness import Record, Tiletune
 
-REPEATS, BUDGET = 10, 60
+REPEATS, BUDGET = 10, 40
 TITLES = {
     "aligned": "The list as published",
     "misaligned": "Misaligned floats",
@@ -34,7 +34,7 @@ def time_peer(counts: list[int], element: str, misalign: bool) -> Record:
     src = [tensor(count, misalign * (i % 16)) for i, count in enumerate(counts, 1)]
     dst = [tensor(count, misalign * (5 * i % 17)) for i, count in enumerate(counts, 1)]
     work = partial(torch._foreach_copy_, dst, src)
-    peer = {"held": harness.time_torch(work, 30), "unheld": harness.time_torch(work, 30, hold=False)}
+    peer = {"held": harness.time_torch(work, 5), "unheld": harness.time_torch(work, 5, hold=False)}
     assert all(map(torch.equal, dst, src))
     return peer | {"tensors": len(counts), "bytes": sum(t.nbytes for t in src)}
 

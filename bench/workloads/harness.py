@@ -14,7 +14,8 @@ from typing import Any
 Record = dict[str, Any]
 SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
 DEVICE = "cuda"
-HOLD_CYCLES = 20_000_000  # about 10 ms: longer than PyTorch takes to queue any call timed here
+WARMUP, BATCH = 2, 9
+HOLD_CYCLES = 60_000_000  # about 30 ms: longer than PyTorch takes to queue a batch of any call timed here
 
 
 class Tiletune:
@@ -37,26 +38,28 @@ class Tiletune:
         return dict(final)
 
 
-def time_torch(work: Callable[[], object], samples: int, hold: bool = True) -> Record:
-    """tiletune's default method: hold the stream, write twice L2's size, and put events around the work."""
+def time_torch(work: Callable[[], object], batches: int, hold: bool = True) -> Record:
+    """tiletune's default method: while the stream is held, queue a batch of samples, each a write of twice L2's size
+    and then the work between events. Samples run back to back, since an idle card saves up power for the next."""
     import torch
 
     flush = torch.empty(2 * torch.cuda.get_device_properties(0).L2_cache_size, dtype=torch.uint8, device=DEVICE)
-    start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+    events = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(BATCH)]
     device_ms, host_ms = [], []
-    for _ in range(2):
+    for _ in range(WARMUP):
         work()
-    for _ in range(samples):
+    for _ in range(batches):
         if hold:
             torch.cuda._sleep(HOLD_CYCLES)
-        flush.zero_()
-        start.record()
-        before = time.perf_counter()
-        work()
-        host_ms.append((time.perf_counter() - before) * 1e3)
-        stop.record()
-        stop.synchronize()
-        device_ms.append(start.elapsed_time(stop))
+        for start, stop in events:
+            flush.zero_()
+            start.record()
+            before = time.perf_counter()
+            work()
+            host_ms.append((time.perf_counter() - before) * 1e3)
+            stop.record()
+        events[-1][1].synchronize()
+        device_ms += [start.elapsed_time(stop) for start, stop in events]
     return {"time_ms": statistics.median(device_ms), "enqueue_ms": statistics.median(host_ms)}
 
 

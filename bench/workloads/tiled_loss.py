@@ -52,24 +52,30 @@ def time_peer(shape: dict[str, int], backward: bool) -> Record:
     gradients = backward * (states.nbytes + weight.nbytes)
     working = torch.cuda.max_memory_allocated() - before - gradients
     resident = states.nbytes + weight.nbytes + targets.nbytes + gradients
-    return harness.time_torch(work, 9) | {"workspace_bytes": working, "peak_bytes": resident + working}
+    return harness.time_torch(work, 1) | {"workspace_bytes": working, "peak_bytes": resident + working}
 
 
 def measure(shape: dict[str, int], backward: bool, budget: int, tiletune: Tiletune) -> Record:
-    """PyTorch is timed before and after the search, and its better time counts."""
+    """A card's speed depends on its recent load, so PyTorch runs before and after the search, and then the winner."""
     import torch
 
-    first = time_peer(shape, backward)
-    torch.cuda.empty_cache()
-    limit = first["peak_bytes"] - first["workspace_bytes"] * 3 // 4
+    def peer() -> Record:
+        result = time_peer(shape, backward)
+        torch.cuda.empty_cache()
+        return result
+
+    def bench(settings: Record, flags: list[str]) -> Record:
+        runs = "--warmup", str(harness.WARMUP), "--repeats", str(harness.BATCH)
+        return dict(tiletune("bench", shape | {"backward": backward} | settings, *runs, *flags)["results"][0])
+
+    before = peer()
+    limit = before["peak_bytes"] - before["workspace_bytes"] * 3 // 4
     final = tiletune("tune", shape | {"backward": backward, "max_memory": limit}, "--budget", str(budget))
-    second = time_peer(shape, backward)
-    peer = first | {"time_ms": min(first["time_ms"], second["time_ms"])}
-    torch.cuda.empty_cache()
+    part = {"final": final, "limit": limit, "before": before, "after": peer()}
+    part["again"] = bench({}, ["--config", harness.spell_config(final["best"]["config"], ",")])
     # The fastest way to run a factor of 16, at some cost in accuracy, so that the gain over it is not overstated.
-    flags = "--repeats", "5", "--warmup", "1", *config_flags(16, 16, False)
-    rounded = tiletune("bench", shape | {"roundings": 16}, *flags)["results"][0] if backward else None
-    return {"final": final, "limit": limit, "peer": peer, "rounded": rounded}
+    part["rounded"] = bench({"roundings": 16}, config_flags(16, 16, False)) if backward else None
+    return part
 
 
 def write_float64_case(element: str, folder: str) -> None:
@@ -118,16 +124,20 @@ def report_check(finals: Record) -> bool:
     return all(tried == passed for _, tried, passed, _ in rows)
 
 
-def report_tuning(final: Record, peer: Record, limit: int, rounded: Record | None) -> bool:
+def report_tuning(
+    final: Record, limit: int, before: Record, after: Record, again: Record, rounded: Record | None
+) -> bool:
     problem, best = final["problem"], final["best"]
     named = {result.get("name"): result for result in final["top"]}
     rows = [
-        ("**tuned**", best),
+        ("**tuned**, in the final", best),
+        ("tuned, timed again", again),
+        ("plain PyTorch, before the search", before),
+        ("plain PyTorch, after it", after),
         ("`tile_factor = 16`", named.get("factor_16")),
         ("`tile_factor = 16`, recomputed", named.get("factor_16_recompute")),
         ("`tile_factor = 16`, `roundings=16`", rounded),
         ("untiled, the same kernels", harness.baseline(final, "untiled")),
-        ("plain PyTorch", peer),
     ]
     print(f"\n## {spell_shape(problem)}, {'forward with backward' if problem['backward'] else 'forward only'}\n")
     print(f"`max_memory={limit}`. {harness.describe_search(final)}")
@@ -143,7 +153,7 @@ def report_tuning(final: Record, peer: Record, limit: int, rounded: Record | Non
                 f"{r['enqueue_ms']:.2f}",
                 f"{r['time_ms'] * 1e3 / problem['tokens']:.3f}",
                 f"{r['workspace_bytes'] / MIB:,.0f}",
-                f"{r['workspace_bytes'] / peer['workspace_bytes']:.1%}",
+                f"{r['workspace_bytes'] / before['workspace_bytes']:.1%}",
                 f"{r['peak_bytes'] / MIB:,.1f}",
                 f"{r['driver_bytes'] / MIB:,.1f}" if "driver_bytes" in r else "",
             )
@@ -151,6 +161,9 @@ def report_tuning(final: Record, peer: Record, limit: int, rounded: Record | Non
             if r and "time_ms" in r
         ),
     )
+    for name, r in rows:
+        if r and "message" in r:
+            print(f"\n{name}: {r['message']}.")
     print("\nThe front of time against memory, among those tried:")
     harness.print_table(
         "working MiB | device ms | configuration",
@@ -159,16 +172,15 @@ def report_tuning(final: Record, peer: Record, limit: int, rounded: Record | Non
             for r in final["front"]
         ),
     )
-    return not final["counts"].get("wrong")
+    return not final["counts"].get("wrong") and again["status"] == "ok"
 
 
 def report(run: Record) -> bool:
     parts = list(run["parts"].values())
     harness.print_heading("The tiled loss", "tiled_loss", run, parts[0].get("final") or parts[0]["finals"]["bf16"])
-    print("Plain PyTorch is `cross_entropy(linear(states, weight), targets)`, all in bf16. It runs before and after")
-    print("each search, and its better time counts. Working memory is the peak less inputs, outputs and gradients, and")
-    print("each search is limited to a quarter of PyTorch's. Driver MiB is the fall in the driver's free memory, over")
-    print("two allocations that are each rounded up to 2 MiB.")
+    print("Plain PyTorch is `cross_entropy(linear(states, weight), targets)`, all in bf16. Working memory is the peak")
+    print("less inputs, outputs and gradients, and each search is limited to a quarter of PyTorch's. Driver MiB is the")
+    print("fall in the driver's free memory, over two allocations that are each rounded up to 2 MiB.")
     return all([report_check(**part) if "finals" in part else report_tuning(**part) for part in parts])
 
 
@@ -176,7 +188,7 @@ if __name__ == "__main__":
     PARTS = {
         "large": partial(measure, LARGE, True, 16),
         "large_forward": partial(measure, LARGE, False, 16),
-        "small": partial(measure, SMALL, True, 60),
-        "small_forward": partial(measure, SMALL, False, 60),
+        "small": partial(measure, SMALL, True, 40),
+        "small_forward": partial(measure, SMALL, False, 40),
     }
     harness.main("tiled_loss", __doc__, {**PARTS, "float64": check}, report)
