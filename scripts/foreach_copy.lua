@@ -55,9 +55,7 @@ end
 ---@param gpu table
 ---@param b table
 local function per_tensor(gpu, _, b)
-  for i, src in ipairs(b.src) do
-    if src.count > 0 then gpu:copy { dst = b.dst[i], src = src } end
-  end
+  for i, src in ipairs(b.src) do gpu:copy { dst = b.dst[i], src = src } end
 end
 
 --- The ceiling: one copy of the same bytes, which are packed beforehand and unpacked afterwards, untimed.

@@ -78,7 +78,7 @@ Tiling.__index = Tiling
 ---@param b table
 local function new_tiling(gpu, c, p, b)
   local self = setmetatable({ gpu = gpu, c = c, p = p, b = b, type = TYPES[p.type], slots = 0 }, Tiling)
-  self.rows, self.cols = cut(p.tokens, c.tile_factor), cut(p.vocab, c.vocab_factor or c.tile_factor)
+  self.rows, self.cols = cut(p.tokens, c.tile_factor), cut(p.vocab, per_axis and c.vocab_factor or c.tile_factor)
   local span = 32 * c.loads * 16 // tt.sizeof(p.type)
   for _, cols in ipairs(self.cols) do
     cols.ld = tt.round_up(cols.size, 64) -- rows of logits start on cache lines

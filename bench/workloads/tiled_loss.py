@@ -186,9 +186,9 @@ def report(run: Record) -> bool:
 
 if __name__ == "__main__":
     PARTS = {
-        "large": partial(measure, LARGE, True, 16),
+        "large": partial(measure, LARGE, True, 20),
         "large_forward": partial(measure, LARGE, False, 16),
         "small": partial(measure, SMALL, True, 40),
         "small_forward": partial(measure, SMALL, False, 40),
     }
-    harness.main("tiled_loss", __doc__, {**PARTS, "float64": check}, report)
+    harness.main("tiled_loss", __doc__, {"float64": check, **PARTS}, report)
