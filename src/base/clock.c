@@ -14,3 +14,9 @@ void tt_sleep(double seconds) {
   const struct timespec span = {whole, (long)((seconds - (double)whole) * 1e9)};
   nanosleep(&span, NULL);
 }
+
+double tt_stall(double *last) {
+  const double before = *last;
+  *last = tt_now();
+  return *last - before > 1 ? *last - before : 0;
+}

@@ -1,8 +1,10 @@
 /* The tiletune command: picks a subcommand, and turns its error into an exit status. */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "cli/cli.h"
@@ -41,6 +43,9 @@ int main(int argc, char **argv) {
     print_usage(stderr);
     return 2;
   }
+  /* A store or a socket must not land on a standard stream that was closed. */
+  for (int stream = 0; stream <= STDERR_FILENO; stream++)
+    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) return 1;
   signal(SIGXFSZ, SIG_IGN); /* a size limit then fails the write, as a full disk does */
   tt_error err = {0};
   bool ok = true;

@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/library.h"
 #include "compile/log.h"
+#include "compile/mirror.h"
 #include "proc/child.h"
 
 enum { NVRTC_ERROR_INVALID_OPTION = 5, NVRTC_ERROR_COMPILATION = 6 };
@@ -93,12 +94,13 @@ static void identify(void *library) {
 const tt_nvrtc *tt_nvrtc_load(tt_error *err) {
   static const char *const names[] = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so", NULL};
   if (loaded.path) return &loaded;
-  void *library = tt_library_open(names, err);
-  if (!library || !tt_library_bind(library, symbols, TT_COUNT(symbols), &api, err)) {
+  tt_error cause = {0};
+  void *library = tt_library_open(names, &cause);
+  if (!library || !tt_library_bind(library, symbols, TT_COUNT(symbols), &api, &cause)) {
     tt_error_set(err, TT_UNAVAILABLE,
                  "NVRTC was not found (%s). Install the CUDA toolkit, 12 or later, or conda-forge's cuda-nvrtc and "
                  "cuda-cudart-dev; set CUDA_HOME if it is in an unusual place",
-                 err->message);
+                 cause.message);
     return NULL;
   }
   identify(library);
@@ -173,6 +175,17 @@ void tt_nvrtc_compile(const json_t *request, tt_frame *reply) {
   compile_once(request, false, reply);
 }
 
+static void serve(json_t *request, tt_frame *reply) {
+  tt_error err = {0};
+  char *mirror = json_object_get(request, "mirror") ? tt_mirror_make(request, &err) : NULL;
+  if (err.code)
+    *reply = (tt_frame){
+        json_pack("{s:b, s:b, s:o}", "ok", false, "transient", true, "log", tt_json_string(err.message)), {0}};
+  else
+    tt_nvrtc_compile(request, reply);
+  tt_mirror_remove(mirror, reply->json);
+}
+
 bool tt_compiler_main(tt_error *err) {
   int socket = 0;
   if (!tt_child_attach(&socket, err) || !tt_nvrtc_load(err)) return false;
@@ -183,7 +196,7 @@ bool tt_compiler_main(tt_error *err) {
   mallopt(M_TOP_PAD, 16 << 20);
   tt_frame request, reply;
   for (bool going = true; going && tt_frame_receive(socket, &request, INFINITY, NULL);) {
-    tt_nvrtc_compile(request.json, &reply);
+    serve(request.json, &reply);
     going = tt_frame_send(socket, &reply, INFINITY, NULL);
     tt_frame_free(&request);
     tt_frame_free(&reply);

@@ -27,6 +27,7 @@ struct tt_pool {
   const tt_nvrtc *nvrtc;
   tt_scanner *scanner;
   tt_cache cache;
+  double awake;
   compiler compilers[MAX_JOBS];
   tt_build *builds; /* all that are in use or running, in the order of the queue */
 };
@@ -116,6 +117,7 @@ static json_t *make_request(const tt_pool *pool, const json_t *source) {
   json_t *request = json_pack("{s:s, s:o, s:o, s:O*}", "text", text.data, "path",
                               json_sprintf("%s/%s", dir ? dir : "/nonexistent", name), "options",
                               make_options(pool, source), "names", json_object_get(source, "names"));
+  json_object_set(request, "mirror", tt_scanner_marked(pool->scanner, source));
   json_object_set(request, "defines", json_object_get(source, "defines"));
   tt_buf_free(&text);
   return request;
@@ -231,10 +233,12 @@ bool tt_pool_wait(tt_pool *pool, int socket, double deadline, bool *readable, tt
     if (slot->build) deadline = fmin(deadline, slot->deadline);
   }
   sockets[jobs] = (struct pollfd){socket, POLLIN, 0};
-  poll(sockets, jobs + 1, tt_poll_timeout(deadline));
+  poll(sockets, jobs + 1, tt_poll_timeout(fmin(deadline, tt_now() + 0.2)));
+  const double stall = tt_stall(&pool->awake);
   if (readable) *readable = sockets[jobs].revents != 0;
   for (uint32_t i = 0; i < jobs; i++) {
     compiler *slot = &pool->compilers[i];
+    slot->deadline = fmin(slot->deadline + stall, pool->awake + pool->options.timeout);
     if (slot->build && sockets[i].revents && !collect(pool, slot, err)) return false;
     if (slot->build && tt_now() >= slot->deadline) lose_compiler(pool, slot, true);
   }

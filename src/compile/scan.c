@@ -12,7 +12,8 @@
 enum { MAX_HEADER_BYTES = 256 << 20, MAX_FILES = 20000, MAX_FOLDER_DEPTH = 8, MAX_REMEMBERED = 4096 };
 
 struct tt_scanner {
-  json_t *digests, *stamps, *identifiers; /* by source, by path, and as a set */
+  json_t *digests, *marked;     /* by source */
+  json_t *stamps, *identifiers; /* by path, and as a set */
 };
 
 typedef struct {
@@ -20,18 +21,20 @@ typedef struct {
   const json_t *dirs;
   json_t *seen, *queue; /* real paths */
   bool computed;        /* an include names a macro, so any file might be meant */
+  bool marked;          /* a file starts with a byte order mark */
   tt_key digest;
 } walk;
 
 tt_scanner *tt_scanner_new(void) {
   tt_scanner *scanner = tt_alloc(1, sizeof *scanner);
-  *scanner = (tt_scanner){json_object(), json_object(), json_object()};
+  *scanner = (tt_scanner){json_object(), json_object(), json_object(), json_object()};
   return scanner;
 }
 
 void tt_scanner_free(tt_scanner *scanner) {
   if (!scanner) return;
   json_decref(scanner->digests);
+  json_decref(scanner->marked);
   json_decref(scanner->stamps);
   json_decref(scanner->identifiers);
   free(scanner);
@@ -133,24 +136,36 @@ static bool scan_queue(walk *w, size_t *next, tt_error *err) {
     char *dir = tt_path_dir(path);
     ok = tt_file_read(path, MAX_HEADER_BYTES, &text, err);
     if (ok) scan_text(w, dir, text.data, text.size);
+    w->marked |= ok && tt_skip_bom(text.data) != text.data;
     free(dir);
     tt_buf_free(&text);
   }
   return ok;
 }
 
+static tt_key id_of(const json_t *source) {
+  tt_key id = {{0}};
+  tt_key_add_text(&id, tt_json_text(source, "code", ""));
+  tt_key_add_json(&id, json_object_get(source, "headers"));
+  tt_key_add_json(&id, json_object_get(source, "include_dirs"));
+  return id;
+}
+
+json_t *tt_scanner_marked(const tt_scanner *scanner, const json_t *source) {
+  const tt_key id = id_of(source);
+  return json_object_get(scanner->marked, id.hex);
+}
+
 bool tt_scanner_digest(tt_scanner *scanner, const json_t *source, tt_key *digest, tt_error *err) {
   const char *code = tt_json_text(source, "code", "");
   const json_t *headers = json_object_get(source, "headers"), *dirs = json_object_get(source, "include_dirs");
-  tt_key id = tt_key_of(code, strlen(code));
-  tt_key_add_json(&id, headers);
-  tt_key_add_json(&id, dirs);
+  const tt_key id = id_of(source);
   const char *known = tt_json_text(scanner->digests, id.hex, NULL);
   if (known) {
     memcpy(digest->hex, known, sizeof digest->hex);
     return true;
   }
-  walk w = {scanner, dirs, json_object(), json_array(), false, {{0}}};
+  walk w = {scanner, dirs, json_object(), json_array(), false, false, {{0}}};
   for (size_t i = 0; i < json_array_size(headers); i++)
     add_include(&w, NULL, json_string_value(json_array_get(headers, i)));
   scan_text(&w, NULL, code, strlen(code));
@@ -159,6 +174,7 @@ bool tt_scanner_digest(tt_scanner *scanner, const json_t *source, tt_key *digest
   for (size_t i = 0; ok && w.computed && i < json_array_size(dirs); i++)
     add_folder(&w, json_string_value(json_array_get(dirs, i)), 0);
   ok = ok && scan_queue(&w, &next, err);
+  if (w.marked) json_object_set(scanner->marked, id.hex, w.queue);
   json_decref(w.seen);
   json_decref(w.queue);
   *digest = w.digest;

@@ -12,6 +12,8 @@ void tt_scanner_free(tt_scanner *scanner);
 /* A hash of a source's "code" and of all that it and its "headers" may include from "include_dirs". Paths do not count.
  */
 bool tt_scanner_digest(tt_scanner *scanner, const json_t *source, tt_key *digest, tt_error *err);
+/* The paths of all of a digested source's headers, if any starts with a byte order mark; else NULL. Borrowed. */
+json_t *tt_scanner_marked(const tt_scanner *scanner, const json_t *source);
 /* Fails if a file has changed since it was scanned, which would put a cubin under the wrong key. */
 bool tt_scanner_fresh(const tt_scanner *scanner, tt_error *err);
 /* Whether any scanned text has this identifier, or one that starts with `name`_is_. */

@@ -73,9 +73,9 @@ bool tt_cu_ok(int result, const char *what, tt_error *err) {
 
 /* Polls, since the driver's own waits have no deadline. Sleeping leaves the core to the compilers. */
 static bool wait_for(int (*query)(tt_handle), tt_handle handle, double seconds, double spin, tt_error *err) {
-  const double start = tt_now();
-  for (;;) {
-    const double waited = tt_now() - start;
+  for (double start = tt_now(), now = start;;) {
+    start += tt_stall(&now);
+    const double waited = now - start;
     const int result = query(handle);
     if (result != TT_CUDA_ERROR_NOT_READY) return tt_cu_ok(result, "waiting for the GPU", err);
     if (seconds > 0 && waited > seconds) return tt_fail(err, TT_TIMED_OUT, "still running after %g s", seconds);

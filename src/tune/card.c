@@ -36,11 +36,11 @@ static bool vanish(tt_card *card, tt_error *err) {
 }
 
 static bool receive(tt_card *card, double patience, tt_frame *reply, tt_error *err) {
-  for (double deadline = tt_now() + patience;;) {
+  for (double now = tt_now(), deadline = now + patience;;) {
     bool readable = false;
     if (!idle(card, card->worker.socket, deadline, &readable, err)) return false;
-    if (!readable && tt_now() >= deadline)
-      return tt_fail(err, TT_TIMED_OUT, "the driver did not return in %g s", patience);
+    deadline += tt_stall(&now);
+    if (!readable && now >= deadline) return tt_fail(err, TT_TIMED_OUT, "the driver did not return in %g s", patience);
     if (!readable) continue;
     if (!tt_frame_receive(card->worker.socket, reply, tt_now() + patience, NULL)) return vanish(card, err);
     if (!tt_json_flag(reply->json, "beat")) return true;

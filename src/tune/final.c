@@ -71,7 +71,7 @@ static bool note_failures(final *f, const tt_heat *heat, tt_error *err) {
     if (runner->crowded_out) tt_json_add_warning(run->outcome, "not all of the finalists fitted on the GPU together");
     if (tt_runner_ok(runner) || runner->crowded_out || !json_object_get(runner->result, "config")) continue;
     json_t *failure = tt_trial_result(runner->trial);
-    static const char *const keys[] = {"status", "message", "timeout_s"};
+    static const char *const keys[] = {"status", "message", "timeout_s", "transient"};
     for (size_t key = 0; key < TT_COUNT(keys); key++)
       json_object_set(failure, keys[key], json_object_get(runner->result, keys[key]));
     const bool ok = tt_store_add_result(run->lab->store, &run->task, failure, NULL, 0, err);

@@ -196,6 +196,10 @@ bool tt_run_blame(const tt_run *run, json_t *result, const tt_error *err) {
   tt_json_set_text(result, "status", tt_status_name(status));
   tt_json_set_text(result, "message", message);
   if (status == TT_STATUS_TIMEOUT) tt_json_set_real(result, "timeout_s", run->lab->timeout);
+  /* With room to spare on an empty card, something else held the memory. */
+  const double needed = tt_json_real(result, "peak_bytes", 0) + (double)run->setting.buffers->bytes;
+  if (status == TT_STATUS_OUT_OF_MEMORY && needed < 0.9 * tt_json_real(run->lab->card.device, "memory_bytes", 0))
+    tt_json_set_flag(result, "transient", true);
   free(message);
   return true;
 }

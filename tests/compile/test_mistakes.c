@@ -28,6 +28,18 @@ static const char *const sources[][2] = {
 START_TEST(a_kernels_mistake_is_explained) { ck_assert_contains(compile(sources[_i][0]).out, sources[_i][1]); }
 END_TEST
 
+START_TEST(headers_may_start_with_a_byte_order_mark) {
+  tt_write("a.h", "\xEF\xBB\xBF#include \"sub/b.h\"\r\n");
+  tt_write("sub/b.h", "\xEF\xBB\xBF#include \"c.h\"\r\n#include \"../d.h\"\r\n");
+  tt_write("sub/c.h", "\xEF\xBB\xBF#define C 1\r\n");
+  tt_write("d.h", "#if unroll == 2\n#error two\n#endif\n");
+  const tt_ran ran = compile("\xEF\xBB\xBF#include <a.h>\r\n__global__ void k(float *x) { *x = C; }");
+  ck_assert_contains(ran.out, "1 compiled, 0 cached, 1 failed");
+  ck_assert_contains(ran.out, "d.h(2)");
+  ck_assert_ptr_null(strstr(ran.out, "tiletune-headers"));
+}
+END_TEST
+
 static const char *const commands[][2] = {{"tune k.cu", "'tiletune init k.cu' writes a job"},
                                           {"tune gemmm", "No such file"},
                                           {"run job.lua", "use 'tiletune tune'"},
@@ -53,10 +65,12 @@ START_TEST(a_program_does_not_hide_a_job) {
 END_TEST
 
 void tt_suite(TCase *tests) {
-  if (tt_nvrtc_load(NULL))
+  if (tt_nvrtc_load(NULL)) {
     tcase_add_loop_test(tests, a_kernels_mistake_is_explained, 0, TT_COUNT(sources));
-  else
-    tt_skip(TT_COUNT(sources), "no NVRTC");
+    tcase_add_test(tests, headers_may_start_with_a_byte_order_mark);
+  } else {
+    tt_skip(TT_COUNT(sources) + 1, "no NVRTC");
+  }
   tcase_add_loop_test(tests, a_commands_mistake_is_explained, 0, TT_COUNT(commands));
   tcase_add_test(tests, a_program_does_not_hide_a_job);
 }

@@ -38,13 +38,13 @@ START_TEST(an_example_finds_a_good_configuration) {
   const char *examples[] = {"hill_climb", "coarse_fine", "staged"};
   write_record("r.csv");
   char *arguments =
-      tt_format("r.csv --budget 60 --seeds 5 --strategy '%s/scripts/%s.lua'", TT_SOURCE_DIR, examples[_i]);
+      tt_format("r.csv --budget 60 --seeds 5 --strategy '%s/scripts/%s.lua'", tt_source_dir(), examples[_i]);
   const json_t *summary = replay(arguments);
   ck_assert_double_gt(number(summary, "mean_fraction"), 0.95);
   ck_assert_double_le(number(summary, "mean_tried"), 60);
   free(arguments);
   tt_write("one.csv", "a,time_ms,status\n1,2.5,ok\n");
-  ck_assert_exit(tt_sh("tiletune replay one.csv --strategy '%s/scripts/%s.lua'", TT_SOURCE_DIR, examples[_i]), 0);
+  ck_assert_exit(tt_sh("tiletune replay one.csv --strategy '%s/scripts/%s.lua'", tt_source_dir(), examples[_i]), 0);
 }
 END_TEST
 

@@ -19,9 +19,11 @@ END_TEST
 START_TEST(an_example_file_is_a_strategy) {
   tt_use_gpu((tt_gpu_kind)_i);
   E2E_JOB(.lua = "job.params.v = tt.range(1, 6)");
-  const json_t *final = e2e_tune("--strategy '" TT_SOURCE_DIR "/scripts/coarse_fine.lua'");
+  char *flags = tt_format("--strategy '%s/scripts/coarse_fine.lua'", tt_source_dir());
+  const json_t *final = e2e_tune(flags);
+  free(flags);
   ck_assert_str_eq(e2e_winner(final), "v=2");
-  ck_assert_exit(tt_sh("tiletune replay tiletune.db --strategy '%s/scripts/hill_climb.lua'", TT_SOURCE_DIR), 0);
+  ck_assert_exit(tt_sh("tiletune replay tiletune.db --strategy '%s/scripts/hill_climb.lua'", tt_source_dir()), 0);
 }
 END_TEST
 
