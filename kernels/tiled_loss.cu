@@ -38,17 +38,17 @@ template <typename F> __device__ __forceinline__ F warp_sum(F value) {
 
 __device__ __forceinline__ unsigned warp_in_grid() { return blockIdx.x * (blockDim.x / 32) + threadIdx.x / 32; }
 
-// One lane's share of its warp's span: Loads packs, interleaved with the other lanes'.
-template <typename T, unsigned Loads> struct Share {
+// One lane's share of its warp's span: some packs, interleaved with the other lanes'.
+template <typename T, unsigned Packs> struct Share {
   static constexpr unsigned stride = 32 * Pack<T>::size;
   unsigned row, span, first_col;
   T *line; // the row's logits
-  Pack<T> packs[Loads];
+  Pack<T> packs[Packs];
 
   __device__ explicit Share(const Tile<T> &tile) {
     row = warp_in_grid() / tile.spans;
     span = warp_in_grid() % tile.spans;
-    first_col = span * Loads * stride + threadIdx.x % 32 * Pack<T>::size;
+    first_col = span * Packs * stride + threadIdx.x % 32 * Pack<T>::size;
     line = tile.logits + size_t(row) * tile.ld;
   }
 
@@ -58,10 +58,10 @@ template <typename T, unsigned Loads> struct Share {
   // Columns past the tile's last read as minus infinity. They repeat the row's first pack, so no load is conditional.
   __device__ void load(unsigned cols) {
 #pragma unroll
-    for (unsigned i = 0; i < Loads; i++) packs[i] = *reinterpret_cast<Pack<T> *>(line + (col(i) < cols ? col(i) : 0));
-    if (col(Loads - 1) + Pack<T>::size <= cols) return;
+    for (unsigned i = 0; i < Packs; i++) packs[i] = *reinterpret_cast<Pack<T> *>(line + (col(i) < cols ? col(i) : 0));
+    if (col(Packs - 1) + Pack<T>::size <= cols) return;
 #pragma unroll
-    for (unsigned i = 0; i < Loads; i++)
+    for (unsigned i = 0; i < Packs; i++)
 #pragma unroll
       for (unsigned j = 0; j < Pack<T>::size; j++)
         if (col(i) + j >= cols) packs[i].items[j] = T(-__int_as_float(0x7f800000));
@@ -71,14 +71,14 @@ template <typename T, unsigned Loads> struct Share {
   __device__ bool holds(long long column, unsigned cols) const {
     if (column < first_col || column >= cols) return false;
     const unsigned offset = unsigned(column) - first_col;
-    return offset < Loads * stride && offset % stride < Pack<T>::size;
+    return offset < Packs * stride && offset % stride < Pack<T>::size;
   }
 };
 
 // Writes a Partial for each span to partials[row * slots + span], and each target's logit, if it is in this tile.
-template <typename T, unsigned Loads>
+template <typename T, unsigned Packs>
 __global__ void span_partials(Tile<T> tile, Partial *partials, unsigned slots, float *target_logits) {
-  Share<T, Loads> share(tile);
+  Share<T, Packs> share(tile);
   if (share.row >= tile.rows) return;
   const long long target = tile.targets[share.row] - tile.first_word;
   share.load(tile.cols);
@@ -116,8 +116,8 @@ extern "C" __global__ void join_partials(const Partial *partials, unsigned rows,
 }
 
 // Turns logits into scale * (softmax - one-hot), in place.
-template <typename T, unsigned Loads> __global__ void to_gradient(Tile<T> tile, const float *log_sums, float scale) {
-  Share<T, Loads> share(tile);
+template <typename T, unsigned Packs> __global__ void to_gradient(Tile<T> tile, const float *log_sums, float scale) {
+  Share<T, Packs> share(tile);
   if (share.row >= tile.rows) return;
   const long long target = tile.targets[share.row] - tile.first_word;
   const float log_sum = log_sums[share.row];
@@ -126,7 +126,7 @@ template <typename T, unsigned Loads> __global__ void to_gradient(Tile<T> tile, 
   const float target_logit = has_target ? float(share.line[target]) : 0.0F;
 
 #pragma unroll
-  for (unsigned i = 0; i < Loads; i++) {
+  for (unsigned i = 0; i < Packs; i++) {
 #pragma unroll
     for (T &item : share.packs[i].items) item = T(scale * exp2f((float(item) - log_sum) * log2_e));
     if (share.col(i) < tile.cols) share.stored(i) = share.packs[i];
