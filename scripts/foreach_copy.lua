@@ -7,13 +7,15 @@ local PLAIN = { chunk_kib = 16, block_size = 256, vector_bytes = 16, loads = 4, 
 ---@param p table
 ---@return integer[]
 local function read_counts(p)
-  local file <close> = io.open(p.sizes) or io.open(tt.path(p.sizes))
+  local file <close> = io.open(p.sizes) or io.open(tt.path(tostring(p.sizes)))
   if not file then error(("cannot open the list of sizes '%s'"):format(p.sizes), 0) end
+  local text, reason = file:read("a")
+  if not text then error(("%s: %s"):format(p.sizes, reason), 0) end
   local once, number = {}, 0
-  for line in file:lines() do
+  for line in text:gsub("^\u{FEFF}", ""):gsub("\r\n?", "\n"):gmatch("[^\n]*") do
     number = number + 1
     local count
-    for word in line:gsub("^\u{FEFF}", ""):gsub("#.*", ""):gmatch("[^%s,]+") do
+    for word in line:gsub("#.*", ""):gmatch("%S+") do
       local size = word:match("^%d+$") and math.tointeger(tonumber(word))
       if not size then error(("%s:%d: '%s' is not a size"):format(p.sizes, number, word), 0) end
       if (count or 1) * 1.0 * size > 2 ^ 48 then error(("%s:%d: the shape is too large"):format(p.sizes, number), 0) end

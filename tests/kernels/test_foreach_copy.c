@@ -29,7 +29,7 @@ END_TEST
 
 START_TEST(shapes_multiply_and_repeat) {
   tt_use_gpu(TT_FAKE_GPU);
-  tt_write("sizes.txt", "\xEF\xBB\xBF# shapes\r\n2 3 # six\r\n\r\n 4,5\t\r\n7");
+  tt_write("sizes.txt", "\xEF\xBB\xBF# shapes\r\n2 3 # six\r\n\r\n 4 5\t\r7");
   const json_t *first = json_array_get(all_right(bench_job("foreach_copy", "--set sizes=sizes.txt"), 3), 0);
   ck_assert_int_eq(tt_json_int(first, "peak_bytes", 0) - tt_json_int(first, "workspace_bytes", 0),
                    INT64_C(2) * 4 * 10 * (6 + 20 + 7));
@@ -49,7 +49,7 @@ START_TEST(bad_lists_are_named) {
   tt_use_gpu(TT_FAKE_GPU);
   assert_refused("foreach_copy", "--set sizes=absent.txt", "cannot open the list of sizes 'absent.txt'");
   static const char *const cases[][2] = {{"4\n3 -2\n", "sizes.txt:2: '-2' is not a size"},
-                                         {"1.5\n", "sizes.txt:1: '1.5' is not a size"},
+                                         {"\n\n1,000\n", "sizes.txt:3: '1,000' is not a size"},
                                          {"4294967296 4294967296\n", "sizes.txt:1: the shape is too large"},
                                          {"# none\n", "sizes.txt lists no shapes"}};
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
