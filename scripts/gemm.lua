@@ -2,6 +2,7 @@
 --   tiletune tune scripts/gemm.lua --set m=4095 --set n=4095 --set k=4095
 -- docs/gemm.md lists the problem keys, the parameters and the other settings.
 local tt = require "tiletune"
+local guesses = require "gemm.guesses"
 local library = require "gemm.library"
 local padding = require "gemm.padding"
 local space = require "gemm.space"
@@ -39,7 +40,7 @@ return tt.job {
   constraints = space.constraints,
   -- Each launch defines just the macros that it reads, so compiles are shared by candidates and by problems.
   runtime = space.names,
-  configs = space.guesses,
+  configs = guesses,
   buffers = buffers,
   run = function(gpu, c, p, b)
     local x = padding.pad(gpu, c, p, b)
@@ -49,6 +50,7 @@ return tt.job {
   reference = reference,
   baselines = library.baselines,
   flops = function(p) return 2.0 * p.m * p.n * p.k end,
-  budget = 320,
-  time = "12s",
+  budget = 300,
+  patience = 150,
+  time = "6s",
 }

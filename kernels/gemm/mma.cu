@@ -87,7 +87,7 @@ INLINE void multiply_stage(Sums &sums, const char *stage, int row, int col, int 
 }
 
 // Rounds a warp's sums and writes them, sixteen rows at a time, through two strips of its own.
-INLINE void write_sums(const Sums &sums, const Window &to, int warp, int lane, u64 policy) {
+INLINE void write_sums(const Sums &sums, const Window &to, int warp, int lane) {
   using Rows = Strip<WARP_COLS>;
 #pragma unroll
   for (int i = 0; i < WARP_ROWS / 16; i++) {
@@ -99,7 +99,7 @@ INLINE void write_sums(const Sums &sums, const Window &to, int warp, int lane, u
     }
     __syncwarp();
 #pragma unroll(ALIGNED_C ? 2 : 1)
-    for (int h = 0; h < 2; h++) Rows{strips + h * Rows::BYTES}.write(to.from(16 * i + 8 * h, 0), lane, policy);
+    for (int h = 0; h < 2; h++) Rows{strips + h * Rows::BYTES}.write(to.from(16 * i + 8 * h, 0), lane);
     __syncwarp();
   }
 }
@@ -136,6 +136,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) gemm_mma(const Schedule
       store_sums(partial_tile(s, work.unit, 0) + (row + 16 * i) * TILE_N + col, TILE_N, window.rows - 16 * i, sums[i], lane);
   } else {
     __syncthreads();
-    write_sums(sums, window, warp, lane, l2_policy(s.stream_c));
+    write_sums(sums, window, warp, lane);
   }
 }

@@ -65,11 +65,7 @@ INLINE uint4 load_vector(const void *from, u64 policy) {
 #endif
 }
 
-INLINE void store_vector(void *to, uint4 v, u64 policy) {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("st.global.L2::cache_hint.v4.u32 [%0], {%1, %2, %3, %4}, %5;" ::"l"(to), "r"(v.x), "r"(v.y), "r"(v.z),
-               "r"(v.w), "l"(policy));
-#else
-  *static_cast<uint4 *>(to) = v;
-#endif
+// As asm, because the compiler may split a plain store of a vector that it has just put together.
+INLINE void store_vector(void *to, uint4 v) {
+  asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(to), "r"(v.x), "r"(v.y), "r"(v.z), "r"(v.w));
 }

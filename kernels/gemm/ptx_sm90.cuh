@@ -18,6 +18,10 @@ template <int COUNT> INLINE void raise_registers() { asm volatile("setmaxnreg.in
 
 INLINE void sync_threads(int id, int threads) { asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory"); }
 
+INLINE void signal_threads(int id, int threads) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(threads) : "memory");
+}
+
 INLINE void cluster_arrive_relaxed() { asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory"); }
 
 // Also publishes this thread's writes to shared memory. Before CUDA 12.8 that takes a fence over all memory.

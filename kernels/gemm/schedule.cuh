@@ -19,7 +19,6 @@ struct Schedule {
   int log_team_m, log_team_n;
   int log_period; // a tile holds every 2^log_period-th row
   int k_blocks, units, whole;
-  int stream_c;
   // Tiles go down a band of rows, then on to its next column, so that those in flight share operands in L2.
   int teams_n, full_bands;
   Divisor band, band_rows, last_band_rows;

@@ -52,10 +52,10 @@ template <int COLS> struct Strip {
 
   char *bytes;
 
-  INLINE void write(Window to, int lane, u64 policy) const {
+  INLINE void write(Window to, int lane) const {
     to.rows = min(to.rows, 8), to.cols = min(to.cols, COLS);
 #pragma unroll
-    for (int step = 0; step < STEPS; step += BATCH) write_vectors(to, step, lane, policy);
+    for (int step = 0; step < STEPS; step += BATCH) write_vectors(to, step, lane);
     if constexpr (!ALIGNED_C) write_ends(to, lane);
   }
 
@@ -64,7 +64,7 @@ template <int COLS> struct Strip {
     return ALIGNED_C ? 0 : -(misalignment(to.at) + row * (to.ld & 7)) & 7;
   }
 
-  INLINE void write_vectors(const Window &to, int first_step, int lane, u64 policy) const {
+  INLINE void write_vectors(const Window &to, int first_step, int lane) const {
     uint4 values[BATCH];
 #pragma unroll
     for (int i = 0; i < BATCH && first_step + i < STEPS; i++) {
@@ -76,7 +76,7 @@ template <int COLS> struct Strip {
     for (int i = 0; i < BATCH && first_step + i < STEPS; i++) {
       const u32 item = (first_step + i) * 32 + lane;
       const int row = item / VECTORS, col = head(to, row) + item % VECTORS * 8;
-      if (row < to.rows && col + 8 <= to.cols) store_vector(to.at + u32(row * to.ld + col), values[i], policy);
+      if (row < to.rows && col + 8 <= to.cols) store_vector(to.at + u32(row * to.ld + col), values[i]);
     }
   }
 

@@ -4,6 +4,7 @@
 // TRANS_B         B is stored N x K. Otherwise a stage holds it in slabs of SLAB columns, 32 or 64
 // ALIGNED_C       see store.cuh
 // SPLIT           some tiles are split along K. If PIECES is over 1, a cluster adds up that many; else reduce.cu does
+// RAGGED          operands come in smaller boxes, so that those past the edge can be left out; see Extent
 // SKEWED_A        A's rows are not aligned; see Maps
 // ONE_WAVE        a block does one unit, from locate_in_grid. Otherwise blocks persist, and take units in turn
 // RESIDENT        how many blocks must fit on an SM
@@ -25,21 +26,25 @@ constexpr int PRODUCER_REGISTERS = GROUPS == 3 ? 32 : 24, CONSUMER_REGISTERS = G
 constexpr int STRIPS = 2 * BLOCKS, STRIP_WORDS = TILE_N / 8;
 constexpr bool DEFER = !ONE_WAVE && SUMS + (STRIPS - 1) * STRIP_WORDS + 40 <= CONSUMER_REGISTERS;
 
+// With no next tile, and much to write, the two groups finish one after the other; see Pipeline.
+constexpr bool LEADS = ONE_WAVE && GROUPS == 2 && SUMS >= 64;
+
 // Shared memory: barriers, a strip for each warp, stages. scripts/gemm/wgmma.lua does the same sums.
-constexpr int MAX_STAGES = 12, SLABS = (TILE_N + SLAB - 1) / SLAB, SLAB_BYTES = SLAB * ROW_BYTES;
-constexpr int A_BYTES = TILE_M * ROW_BYTES, STAGE_BYTES = A_BYTES + (TRANS_B ? TILE_N * ROW_BYTES : SLABS * SLAB_BYTES);
+constexpr int MAX_STAGES = 12, B_COLS = TRANS_B ? TILE_N : (TILE_N + SLAB - 1) / SLAB * SLAB, SLAB_BYTES = SLAB * ROW_BYTES;
+constexpr int A_BYTES = TILE_M * ROW_BYTES, STAGE_BYTES = A_BYTES + B_COLS * ROW_BYTES;
 constexpr int FULL_AT = 0, EMPTY_AT = 8 * MAX_STAGES, STRIPS_AT = 256;
 constexpr int STAGES_AT = (STRIPS_AT + (IN_CLUSTER ? 0 : WARPS * Strip<TILE_N>::BYTES) + 1023) / 1024 * 1024;
 constexpr int SUMS_LD = TILE_N + 8; // of the tile that a cluster sums, which overwrites the stages
 
-enum { CONSUMERS_BARRIER = 1, GROUP_BARRIER };
+enum { CONSUMERS_BARRIER = 1, LEAD_BARRIER, GROUP_BARRIER };
 
 struct Pipeline {
   int stages;
-  int a_sharers; // the ranks that share A with rank 0, as bits
-  int stream_a, stream_b;
-  int zigzag; // every other tile goes down K, and so starts on what L2 saw last
-  int skew;   // A's leading dimension, modulo 8
+  int a_sharers;          // the ranks that share A with rank 0, as bits
+  int stream_a, stream_b; // see l2_policy
+  int a_box, b_box;       // rows of A and columns of B in a box
+  int lead;               // the first group does this many last steps alone, and writes while the second does them
+  int skew;               // A's leading dimension, modulo 8
 };
 
 // TMA needs aligned rows. Rows of A that are a period apart are misaligned alike, so with SKEWED_A each such class has
@@ -85,44 +90,76 @@ struct Team {
 
 INLINE int class_of(const Schedule &s, const Work &work) { return SKEWED_A ? work.row & ((1 << s.log_period) - 1) : 0; }
 
-template <bool MULTICAST>
-INLINE void load_b(u32 to, const TensorMap *map, int k, int col, int share, u32 barrier, u16 mask, u64 policy) {
-  if constexpr (TRANS_B) {
-    load_box<MULTICAST>(to + share * ROW_BYTES, map, k, col + share, barrier, mask, policy);
-  } else {
-#pragma unroll
-    for (int i = 0; i < SLABS; i++)
-      load_box<MULTICAST>(to + i * SLAB_BYTES + share * SLAB * 2, map, col + i * SLAB, k + share, barrier, mask, policy);
+// How much of a tile is loaded: whole boxes, up to the edge. TMA takes far longer to fill a row with zeros than to load
+// one, and what a stage holds past the edge only reaches sums that are not written.
+struct Extent {
+  int rows = TILE_M, cols = B_COLS;
+
+  INLINE Extent(const Pipeline &p, const Window &window) {
+    if constexpr (RAGGED) {
+#pragma unroll 1
+      for (rows = 0; rows < min(window.rows, TILE_M);) rows += p.a_box;
+#pragma unroll 1
+      for (cols = 0; cols < min(window.cols, B_COLS);) cols += p.b_box;
+    }
   }
-}
+};
+
+// What one block loads of an operand, for itself and for the blocks in `mask`.
+struct Share {
+  const TensorMap *map;
+  int first, size; // rows of the stage
+  u16 mask;
+  u64 policy;
+
+  // Of a K-major operand, whose tile starts at `row` and has `extent` rows.
+  template <bool MULTICAST> INLINE void load_rows(u32 to, int k, int row, int box, int extent, u32 barrier) const {
+    const int from = MULTICAST ? first : 0;
+#pragma unroll 1
+    for (int i = from; RAGGED ? i < min(from + size, extent) : i == from; i += RAGGED ? box : 1)
+      load_box<MULTICAST>(to + i * ROW_BYTES, map, k, row + i, barrier, mask, policy);
+  }
+
+  template <bool MULTICAST> INLINE void load_b(u32 to, int k, int col, int box, int extent, u32 barrier) const {
+    if constexpr (TRANS_B) {
+      load_rows<MULTICAST>(to, k, col, box, extent, barrier);
+    } else {
+      const int from = MULTICAST ? first : 0;
+#pragma unroll
+      for (int i = 0; i < B_COLS; i += SLAB)
+        if (i < extent)
+          load_box<MULTICAST>(to + i * ROW_BYTES + from * SLAB * 2, map, col + i, k + from, barrier, mask, policy);
+    }
+  }
+};
 
 // Each block loads its share of the A and B that it has in common with others, and sends it to them all.
 INLINE void produce(const Schedule &s, const Pipeline &p, const Maps &maps, const Team &team, Work work) {
+  const int a_size = TILE_M >> s.log_team_n, b_size = (TRANS_B ? TILE_N : TILE_K) >> s.log_team_m;
   const u16 a_mask = p.a_sharers << (team.first_rank + team.rank_m);
   const u16 b_mask = ((1 << (1 << s.log_team_m)) - 1) << (team.first_rank + team.rank - team.rank_m);
-  const int a_share = team.rank_n * TILE_M >> s.log_team_n;
-  const int b_share = team.rank_m * (TRANS_B ? TILE_N : TILE_K) >> s.log_team_m;
-  const u64 a_policy = l2_policy(p.stream_a), b_policy = l2_policy(p.stream_b);
+  const Share b = {maps.b, team.rank_m * b_size, b_size, b_mask, l2_policy(p.stream_b)};
   Cursor at;
-  wait_for_previous_kernel();
-  for (int down = 0;; down ^= p.zigzag, work = locate(s, work.unit + team.unit_step, team.rank)) {
-    const TensorMap *a = maps.a_of(class_of(s, work));
-    const int early = class_of(s, work) * p.skew & 7, a_row = (work.row >> (SKEWED_A ? s.log_period : 0)) + a_share;
-    int k = (work.k_begin + (down ? work.k_count - 1 : 0)) * TILE_K, left = work.k_count;
+  for (;; work = locate(s, work.unit + team.unit_step, team.rank)) {
+    const Share a = {maps.a_of(class_of(s, work)), team.rank_n * a_size, a_size, a_mask, l2_policy(p.stream_a)};
+    const Extent extent(p, window_of(s, work));
+    const int early = class_of(s, work) * p.skew & 7, row = work.row >> (SKEWED_A ? s.log_period : 0);
+    int k = work.k_begin * TILE_K, left = work.k_count;
+    wait_for_previous_kernel();
 #pragma unroll 1
     do {
       const u32 a_to = shared_address(shared) + at.offset(), b_to = a_to + A_BYTES;
       barrier_wait(at.empty(), at.parity ^ 1);
-      barrier_expect(at.full(), STAGE_BYTES);
+      barrier_expect(at.full(), (extent.rows + extent.cols) * ROW_BYTES);
       if (s.log_team_n)
-        load_box<true>(a_to + a_share * ROW_BYTES, a, k, a_row, at.full(), a_mask, a_policy);
+        a.load_rows<true>(a_to, k, row, p.a_box, extent.rows, at.full());
       else
-        load_box<false>(a_to, a, k, a_row, at.full(), 0, a_policy);
+        a.load_rows<false>(a_to, k, row, p.a_box, extent.rows, at.full());
       if (s.log_team_m)
-        load_b<true>(b_to, maps.b, k - early, work.col, b_share, at.full(), b_mask, b_policy);
+        b.load_b<true>(b_to, k - early, work.col, p.b_box, extent.cols, at.full());
       else
-        load_b<false>(b_to, maps.b, k - early, work.col, 0, at.full(), 0, b_policy);
-      k += down ? -TILE_K : TILE_K, at.advance(p.stages);
+        b.load_b<false>(b_to, k - early, work.col, p.b_box, extent.cols, at.full());
+      k += TILE_K, at.advance(p.stages);
     } while (--left);
     if (ONE_WAVE || work.unit + team.unit_step >= s.units) break;
   }
@@ -198,9 +235,9 @@ struct Outbox {
     to = window, left = STRIPS;
   }
 
-  INLINE void send_one(int lane, u64 policy) {
+  INLINE void send_one(int lane) {
     const int index = STRIPS - left--;
-    strip.write(to.from(index / 2 * 64 + index % 2 * 8, 0), lane, policy);
+    strip.write(to.from(index / 2 * 64 + index % 2 * 8, 0), lane);
     __syncwarp();
 #pragma unroll
     for (int i = 0; i < STRIPS - 1; i++)
@@ -237,62 +274,77 @@ INLINE void sum_in_cluster(const Team &team, const Window &to, const Sums &sums,
   cluster_wait();
 }
 
-INLINE void consume(const Schedule &s, const Pipeline &p, const Team &team, Work work, int warp, int lane) {
-  const int group = warp / 4, row = group * GROUP_ROWS + warp % 4 * 16;
-  // Lane i tells block i of the team when this warp is done with a stage.
+// A consumer warp.
+struct Consumer {
+  const Schedule &s;
+  const Pipeline &p;
+  const Team &team;
+  const int warp, lane, group = warp / 4, row = group * GROUP_ROWS + warp % 4 * 16;
   const u32 empties = in_block(Cursor().empty(), team.first_rank + (lane & (team.size - 1)));
-  const auto release = [&](u32 stage) {
-    if (lane < team.size) barrier_arrive_remote(empties + 8 * stage);
-  };
-  Outbox outbox;
-  outbox.strip.bytes = shared + STRIPS_AT + warp * Strip<TILE_N>::BYTES;
-  Sums sums;
   Cursor at;
-  for (int down = 0;; down ^= p.zigzag) {
-    const int early = class_of(s, work) * p.skew & 7;
-    const int step_at_zero = early && work.k_begin == 0 ? (down ? work.k_count - 1 : 0) : -1;
-    if constexpr (!DEFER && !ONE_WAVE) {
-      // Ends the life of the last tile's sums, which leaves their registers to the outbox.
-#pragma unroll
-      for (int i = 0; i < SUMS; i++) sums[i / (TILE_N / 2)][i % (TILE_N / 2)] = 0;
-    }
-    u32 last_stage = 0;
+  u32 last_stage = 0;
+  Sums sums;
+  Outbox outbox;
+
+  // Lane i tells block i of the team that this warp is done with a stage.
+  INLINE void release() const {
+    if (lane < team.size) barrier_arrive_remote(empties + 8 * last_stage);
+  }
+
+  // Returns with the last step's products still running.
+  INLINE void multiply(const Work &work) {
+    const int early = work.k_begin == 0 ? class_of(s, work) * p.skew & 7 : 0;
+    const bool idle = RAGGED && window_of(s, work).rows <= group * GROUP_ROWS;
 #pragma unroll 1
     for (int step = 0; step < work.k_count; step++, last_stage = at.stage, at.advance(p.stages)) {
       barrier_wait(at.full(), at.parity);
-      if (SKEWED_A && step == step_at_zero) clear_early_elements(at, group, early);
-      multiply_stage(sums, at, group, step > 0);
+      if (early && step == 0) clear_early_elements(at, group, early);
+      if (LEADS && group == 1 && step == work.k_count - p.lead) sync_threads(LEAD_BARRIER, 32 * WARPS);
+      if (!idle) multiply_stage(sums, at, group, step > 0);
       wgmma_wait<1>();
-      if (step > 0) release(last_stage);
-      if (DEFER && outbox.left) outbox.send_one(lane, l2_policy(s.stream_c));
+      if (step > 0) release();
+      if (DEFER && outbox.left) outbox.send_one(lane);
     }
-    // Worked out while the last products are still running.
-    const Window window = window_of(s, work);
-    const int unit = work.unit;
-    const bool last = ONE_WAVE || unit + team.unit_step >= s.units;
-    if (!ONE_WAVE) work = locate(s, unit + team.unit_step, team.rank);
-    wgmma_wait<0>();
-#pragma unroll
-    for (int i = 0; i < SUMS; i++) pin(sums[i / (TILE_N / 2)][i % (TILE_N / 2)]);
-    release(last_stage);
+    if (LEADS && group == 0) signal_threads(LEAD_BARRIER, 32 * WARPS);
+  }
 
+  // At most `may_wait` strips stay in the outbox.
+  INLINE void write(int unit, const Window &to, int may_wait) {
     if constexpr (IN_CLUSTER) {
-      sum_in_cluster(team, window, sums, row, lane);
+      sum_in_cluster(team, to, sums, row, lane);
     } else if (IN_MEMORY && (ONE_WAVE || unit >= s.whole)) {
 #pragma unroll
-      for (int i = 0; i < BLOCKS; i++)
-        store_sums(partial_tile(s, unit, team.rank) + (row + 64 * i) * TILE_N, TILE_N, window.rows - row - 64 * i,
-                   sums[i], lane);
+      for (int i = 0, first = row; i < BLOCKS; i++, first += 64)
+        store_sums(partial_tile(s, unit, team.rank) + first * TILE_N, TILE_N, to.rows - first, sums[i], lane);
     } else {
-      // Only as many strips may wait as the next unit has steps.
-      const int may_wait = DEFER && !last ? work.k_count : 0;
-      outbox.fill(sums, window.from(row, 0), lane);
+      outbox.fill(sums, to.from(row, 0), lane);
 #pragma unroll 1
-      while (outbox.left > may_wait) outbox.send_one(lane, l2_policy(s.stream_c));
+      while (outbox.left > may_wait) outbox.send_one(lane);
     }
-    if (last) return;
   }
-}
+
+  INLINE void run(Work work) {
+    outbox.strip.bytes = shared + STRIPS_AT + warp * Strip<TILE_N>::BYTES;
+    for (bool last = false; !last;) {
+      // Clearing ends the life of the last tile's sums, which leaves their registers to the outbox.
+#pragma unroll
+      for (int i = 0; i < SUMS && !DEFER && !ONE_WAVE; i++) sums[i / (TILE_N / 2)][i % (TILE_N / 2)] = 0;
+      multiply(work);
+      const Window window = window_of(s, work);
+      const int unit = work.unit;
+      last = ONE_WAVE || unit + team.unit_step >= s.units;
+      if (!ONE_WAVE) work = locate(s, unit + team.unit_step, team.rank);
+      wgmma_wait<0>();
+#pragma unroll
+      for (int i = 0; i < SUMS; i++) pin(sums[i / (TILE_N / 2)][i % (TILE_N / 2)]);
+      release();
+      write(unit, window, DEFER && !last ? work.k_count : 0);
+    }
+  }
+
+  INLINE Consumer(const Schedule &s, const Pipeline &p, const Team &team, int warp, int lane)
+      : s(s), p(p), team(team), warp(warp), lane(lane) {}
+};
 
 #define MAP const __grid_constant__ TensorMap
 
@@ -334,6 +386,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     }
   } else {
     if constexpr (BORROW) raise_registers<CONSUMER_REGISTERS>();
-    consume(s, p, team, work, warp, lane);
+    Consumer(s, p, team, warp, lane).run(work);
   }
 }

@@ -29,7 +29,7 @@ end
 ---@param vectors integer
 ---@return integer
 local function vectors_a_thread(gpu, vectors)
-  return vectors > 4 * gpu.device.sm_count * gpu.device.threads_per_sm and 4 or 2
+  return vectors > 4 * gpu.device.sm_count * gpu.device.threads_per_sm and 2 or 1
 end
 
 ---One launch pads every input that needs it.

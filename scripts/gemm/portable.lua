@@ -57,6 +57,12 @@ local function complete(name, family)
 
   function family.count(c, p, device) return schedule.count(c, p, 2 * device.sm_count) end
 
+  function family.traffic(c, p)
+    return tt.sizeof(p.dtype) * math.min(c.tile_m, p.m), math.max(tt.sizeof(p.dtype) * c.tile_n, 64)
+  end
+
+  function family.pause(c, p) return tt.sizeof(p.dtype) * c.tile_m * c.tile_n end
+
   function family.tile_fits(c) return c.tile_m * c.tile_n <= 128 * 256 end
 
   function family.tiling_fits() return true end

@@ -71,7 +71,7 @@ function schedule.struct(gpu, c, p, x, s, one_wave)
   local n = x.c.aligned and tt.round_up(p.n, 16 // tt.sizeof(p.dtype)) or p.n
   return tt.struct { x.c.buf, partials or tt.null, i32(p.m), i32(n), i32(x.c.ld), i32(c.tile_m), i32(c.tile_n),
     i32(log2(c.cluster_m)), i32(log2(c.cluster_n)), i32(log2(s.period)), i32(s.k_blocks), i32(s.units), i32(s.whole),
-    i32(c.stream_c and 1 or 0), i32(s.teams_n), i32(s.teams_m // band),
+    i32(s.teams_n), i32(s.teams_m // band),
     divisor(band * s.teams_n), divisor(band), divisor(math.max(s.teams_m % band, 1)),
     divisor(math.max(s.tail, 1)), divisor(c.split_k) }
 end

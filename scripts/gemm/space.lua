@@ -16,12 +16,12 @@ local space = { families = { wgmma = wgmma, mma = portable.mma, simt = portable.
 -- What each parameter is where a family lists no values for it.
 local UNUSED = {
   family = "library", tile_m = 0, tile_n = 0, tile_k = 0, warps_m = 0, warps_n = 0, stages = 0, shared_pad = 0,
-  cluster_m = 1, cluster_n = 1, split_k = 1, reduce = "none", band = 0, zigzag = false, promotion = 0,
-  stream_a = false, stream_b = false, stream_c = false, pad_m = 1, pad_n = 1, pad_k = 1, pad_a = 1, pad_b = 1, pad_c = 1,
+  cluster_m = 1, cluster_n = 1, split_k = 1, reduce = "none", band = 0, stream_a = false, stream_b = false,
+  pad_m = 1, pad_n = 1, pad_k = 1, pad_a = 1, pad_b = 1, pad_c = 1,
 }
 local KERNELS = { split_k = tilings.SPLITS, band = { 4, 8, 16, 32 }, pad_a = PADS, pad_b = PADS, pad_c = PADS }
 local MORE = {
-  wgmma = { zigzag = NO_YES, stream_a = NO_YES, stream_b = NO_YES, stream_c = NO_YES, promotion = { 128, 256 } },
+  wgmma = { stream_a = NO_YES, stream_b = NO_YES },
   library = { pad_m = { 1, 64 }, pad_n = PADS, pad_k = PADS, pad_a = PADS, pad_b = PADS, pad_c = PADS },
 }
 
@@ -107,9 +107,11 @@ local function choices_of(name, values, p, device)
     local in_place = period > 1 and tilings.of_tile(family, tile, values, p, device, period) or {}
     for _, list in ipairs { tile.tilings, in_place } do
       for _, c in ipairs(list) do
-        if c.cycles <= slack * tile.cycles then choices.allowed[tiling_key(c, list == in_place)] = c end
+        if c.cycles <= slack * list[1].cycles then choices.allowed[tiling_key(c, list == in_place)] = c end
       end
     end
+    local best = choices.in_place
+    if in_place[1] and not (best and best.cycles <= in_place[1].cycles) then choices.in_place = in_place[1] end
   end
   return choices
 end
@@ -144,6 +146,11 @@ local function view_of(m, n, k, dtype, trans_b, scenario, device)
   latest = view
   return view
 end
+
+---@param p table
+---@param device table
+---@return table view p, device, and for each family that applies its `values`, `tiles` and best `in_place` tiling
+function space.view(p, device) return view_of(p.m, p.n, p.k, p.dtype, p.trans_b, p.scenario, device) end
 
 ---Whether the padding is one that this family can use, and the smallest numbers that give it.
 ---@param c table family and the pad_* parameters
@@ -198,31 +205,34 @@ end)
 
 rule("a useful padding", "pad_m, pad_n, pad_k, pad_a, pad_b, pad_c", function(c, view) return padding_fits(c, view.p) end)
 
-rule("the best tilings", "tile_m, tile_n, cluster_m, cluster_n, split_k, reduce, pad_a", function(c, view)
+local TILING = "tile_m, tile_n, cluster_m, cluster_n, split_k, reduce, pad_a"
+
+rule("the best tilings", TILING, function(c, view)
   return c.family == "library" or tiling_of(c, view) ~= nil
 end)
 
-rule("one order for one wave", "tile_m, tile_n, cluster_m, cluster_n, split_k, reduce, pad_a, band, zigzag",
-  function(c, view)
-    local tiling = c.family ~= "library" and tiling_of(c, view)
-    if not tiling or tiling.waves > 1 then return true end
-    return c.band == (fixed.band or 16) and c.zigzag == (fixed.zigzag or false)
-  end)
+rule("fewer choices for one wave", TILING .. ", band, stream_a, stream_b", function(c, view)
+  local tiling = c.family ~= "library" and tiling_of(c, view)
+  if not tiling or tiling.waves > 1 then return true end
+  return c.band == (fixed.band or 16) and (c.stream_a == c.stream_b or fixed.stream_a ~= nil or fixed.stream_b ~= nil)
+end)
 
-rule("a block that fits",
-  "tile_m, tile_n, tile_k, warps_m, warps_n, stages, shared_pad, cluster_m, cluster_n, split_k, reduce, pad_a",
-  function(c, view)
-    local tiling = c.family ~= "library" and tiling_of(c, view)
-    return not tiling or space.families[c.family].block_fits(c, view.p, view.device, tiling)
-  end)
+rule("a block that fits", TILING .. ", tile_k, warps_m, warps_n, stages, shared_pad", function(c, view)
+  local tiling = c.family ~= "library" and tiling_of(c, view)
+  return not tiling or space.families[c.family].block_fits(c, view.p, view.device, tiling, fixed.stages ~= nil)
+end)
 
 ---@param p table
 ---@param device table
 ---@return table<string, table> params the values that some family lists
 function space.params(p, device)
-  local view, params = view_of(p.m, p.n, p.k, p.dtype, p.trans_b, p.scenario, device), {}
+  local view, params = space.view(p, device), {}
   if not (view.wgmma or view.mma or view.simt or view.library) then
-    error(("gemm: no family runs this problem on %s with these settings"):format(device.name), 0)
+    local settings = { not use_library and "library=false" or nil }
+    for _, name in ipairs(space.names) do
+      if fixed[name] ~= nil then settings[#settings + 1] = name .. "=" .. tostring(fixed[name]) end
+    end
+    error(("gemm: no family runs this problem on %s with %s"):format(device.name, table.concat(settings, " ")), 0)
   end
   for _, name in ipairs(space.names) do
     local list = {}
@@ -243,54 +253,15 @@ function space.params(p, device)
   return params
 end
 
--- What a first guess tries, in order, for the parameters that its tiling leaves open. The last one varies fastest.
-local PREFERRED = {
-  { "band", 16 }, { "zigzag", false }, { "stream_a", false }, { "stream_b", false }, { "stream_c", false },
-  { "promotion", 256 }, { "pad_m", 1 }, { "pad_n", 8, 1 }, { "pad_k", 8, 1 },
-  { "pad_a", 64, 8, 1 }, { "pad_b", 64, 8, 1 }, { "pad_c", 64, 8, 1 },
-  { "shared_pad", 8, 4 }, { "tile_k", 64, 16, 32 }, { "warps_m", 2, 4, 1 }, { "warps_n", 2, 4, 1 },
-  { "stages", 8, 6, 5, 4, 3, 2 },
-}
-
----Fills in the rest of `c` with the first preferred values that make it valid.
+---Whether a whole configuration is in the space.
 ---@param c table
 ---@param view table
----@param index integer
----@return table?
-local function complete(c, view, index)
-  local values = view[c.family].values
-  if index > #PREFERRED then
-    for _, test in ipairs(rules) do
-      if not test(c, view) then return nil end
-    end
-    return c
+---@return boolean
+function space.allows(c, view)
+  for _, test in ipairs(rules) do
+    if not test(c, view) then return false end
   end
-  local name = PREFERRED[index][1]
-  -- An operand that is aligned already is not worth a timed copy.
-  local side = ({ pad_a = "k", pad_b = view.p.trans_b and "k" or "n", pad_c = "n" })[name]
-  local as_it_is = side and view.p.scenario == "paid" and view.p[side] % 8 == 0 and has(values[name], 1)
-  local list = #values[name] == 1 and values[name] or as_it_is and { 1 } or { table.unpack(PREFERRED[index], 2) }
-  for _, value in ipairs(list) do
-    c[name] = value
-    if has(values[name], value) and complete(c, view, index + 1) then return c end
-  end
-  return nil
-end
-
----Where a search starts: each family's cheapest tiling, by estimate.
----@param p table
----@param device table
----@return table<string, table>
-function space.guesses(p, device)
-  local view, guesses = view_of(p.m, p.n, p.k, p.dtype, p.trans_b, p.scenario, device), {}
-  for family in pairs(space.families) do
-    if view[family] then
-      local c, tiling = {}, view[family].tiles and view[family].tiles[1].tilings[1] or {}
-      for _, name in ipairs(space.names) do c[name] = tiling[name] or view[family].values[name][1] end
-      guesses[family .. "_guess"] = complete(c, view, 1)
-    end
-  end
-  return guesses
+  return true
 end
 
 return space

@@ -4,9 +4,11 @@ local schedule = require "gemm.schedule"
 
 local SPLITS = { 1, 2, 3, 4, 5, 6, 8, 12, 16, 32 }
 -- Bytes a cycle for each SM: into it, out of it, and its share of what L2 and memory deliver.
-local INTO_SM, OUT_OF_SM, FROM_L2, FROM_MEMORY = 60, 28, 28, 12
--- Cycles to start a block, to change tiles, and to add up pieces.
-local START, NEXT_TILE, REDUCE = 2500, 400, { none = 0, memory = 3000, cluster = 1200 }
+local INTO_SM, OUT_OF_SM, FROM_L2, FROM_MEMORY = 60, 28, 32, 9
+-- Cycles to start a block, to join a team, to change tiles, and to add up pieces.
+local START, JOIN, NEXT_TILE, REDUCE = 3000, 100, 400, { none = 0, memory = 4000, cluster = 500 }
+-- A card with every SM multiplying slows down by this much; clusters of over two blocks may reach only this many SMs.
+local SAG, REACH = 0.25, 0.91
 
 local tilings = { SPLITS = SPLITS }
 
@@ -24,20 +26,23 @@ local function slowest(a, b, c) return (a ^ 6 + b ^ 6 + c ^ 6) ^ (1 / 6) end
 ---@param s table its count
 ---@return number
 local function cycles(family, c, p, device, s)
-  local size, sms, area = tt.sizeof(p.dtype), device.sm_count, c.tile_m * c.tile_n
-  local rows = math.min(c.tile_m, p.m)
+  local size, sms, rows = tt.sizeof(p.dtype), device.sm_count, math.min(c.tile_m, p.m)
+  local a, b = family.traffic(c, p, s.period)
+  local reach = s.team * (c.reduce == "cluster" and c.split_k or 1) > 2 and math.floor(REACH * sms) or sms
   local function waves(units, k)
-    if units == 0 then return 0 end
     local blocks = units * s.team
-    local multiply = 2 * area / family.flops_a_cycle * math.max(1, 0.5 + 32 / c.tile_n)
-    local from_l2 = size * (rows / c.cluster_n + c.tile_n / c.cluster_m) * math.min(blocks / sms, 1) / FROM_L2
-    return tt.cdiv(blocks, sms) * (k * slowest(multiply, size * (rows + c.tile_n) / INTO_SM, from_l2) + NEXT_TILE)
+    local busy = math.min(blocks / sms, 1)
+    local multiply = 2 * c.tile_m * c.tile_n / family.flops_a_cycle * math.max(1, 0.5 + 32 / c.tile_n) * (1 + SAG * busy)
+    local from_l2 = (a / c.cluster_n + b / c.cluster_m) * busy / FROM_L2
+    return tt.cdiv(blocks, reach) * (k * slowest(multiply, size * (rows + c.tile_n) / INTO_SM, from_l2) + NEXT_TILE)
   end
   local products = waves(s.whole, s.k_blocks * c.tile_k)
     + waves(s.units - s.whole, tt.cdiv(s.k_blocks, c.split_k) * c.tile_k)
-  local memory = size * p.k * (p.m + p.n) / (FROM_MEMORY * sms)
+  local waste = (b / (size * c.tile_n)) ^ 0.1
+  products = products + (tt.cdiv(s.units * s.team, sms) - 1) * family.pause(c, p) / OUT_OF_SM
+  local memory = size * p.k * (p.m + p.n * waste) / (FROM_MEMORY * sms)
   local written = rows * c.tile_n * (c.reduce == "memory" and 8 or c.reduce == "cluster" and 4 or size)
-  return START + slowest(products, memory, 0) + written / OUT_OF_SM + REDUCE[c.reduce]
+  return START + JOIN * s.team + slowest(products, memory, 0) + written / OUT_OF_SM + REDUCE[c.reduce]
 end
 
 ---Every way for a family to run one tile size, cheapest first.
@@ -89,7 +94,7 @@ function tilings.best_tiles(family, values, p, device, count)
   for _, tile_m in ipairs(values.tile_m) do
     for _, tile_n in ipairs(values.tile_n) do
       local tile = { tile_m = tile_m, tile_n = tile_n, tile_k = values.tile_k[#values.tile_k], order = #tiles }
-      tile.tilings = family.tile_fits(tile) and tilings.of_tile(family, tile, values, p, device) or {}
+      tile.tilings = family.tile_fits(tile, p) and tilings.of_tile(family, tile, values, p, device) or {}
       if tile.tilings[1] then tile.cycles, tiles[#tiles + 1] = tile.tilings[1].cycles, tile end
     end
   end

@@ -28,7 +28,7 @@ inline uint4 &vector_at(const void *at) {
   return *(uint4 *)at;
 }
 inline uint4 load_vector(const void *from, u64) { return vector_at(from); }
-inline void store_vector(void *to, uint4 v, u64) { vector_at(to) = v; }
+inline void store_vector(void *to, uint4 v) { vector_at(to) = v; }
 
 // Every lane's value.
 inline void gather(u64 value, u64 (&values)[32]) {

@@ -17,11 +17,16 @@ inline bool elect_one() { return __fake_gpu.lane == 0; }
 template <int COUNT> void lower_registers() {}
 template <int COUNT> void raise_registers() {}
 
+static int arrived[16], rounds[16];
+
+inline void signal_threads(int id, int threads) {
+  if (++arrived[id] == threads) arrived[id] = 0, rounds[id]++;
+}
+
 inline void sync_threads(int id, int threads) {
-  static int arrived[16], round[16];
-  const int mine = round[id];
-  if (++arrived[id] == threads) arrived[id] = 0, round[id]++;
-  while (round[id] == mine) yield();
+  const int round = rounds[id];
+  signal_threads(id, threads);
+  while (rounds[id] == round) yield();
 }
 
 inline void cluster_arrive() { __trap(); }
