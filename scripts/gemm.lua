@@ -48,7 +48,7 @@ return tt.job {
     padding.unpad(gpu, p, b, x)
   end,
   reference = reference,
-  baselines = library.baselines,
+  baselines = tt.args.baselines ~= false and library.baselines or nil,
   flops = function(p) return 2.0 * p.m * p.n * p.k end,
   budget = 300,
   patience = 150,

@@ -133,7 +133,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) gemm_mma(const Schedule
   if (SPLIT && work.unit >= s.whole) {
 #pragma unroll
     for (int i = 0; i < WARP_ROWS / 16; i++)
-      store_sums(partial_tile(s, work.unit, 0) + (row + 16 * i) * TILE_N + col, TILE_N, window.rows - 16 * i, sums[i], lane);
+      store_sums(partial_tile(s, work.unit, 0) + (row + 16 * i) * TILE_N + col, TILE_N, window.rows - 16 * i, sums[i],
+                 lane);
   } else {
     __syncthreads();
     write_sums(sums, window, warp, lane);

@@ -111,7 +111,8 @@ template <int PENDING> INLINE void wgmma_wait() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
 }
 
-// Keeps the compiler from moving a use of a sum across a wait.
+// Keeps the compiler from moving a use of the value to before this point.
+INLINE void pin(int &value) { asm volatile("" : "+r"(value)); }
 INLINE void pin(float &sum) { asm volatile("" : "+f"(sum)::"memory"); }
 
 // An asm statement cannot loop over operands, so each width adds eight to the lists of the one before.

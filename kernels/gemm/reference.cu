@@ -15,7 +15,8 @@ using Sum = float;
 
 constexpr int SIDE = 16, EACH = 4, TILE = SIDE * EACH;
 
-// Blocks of SIDE x SIDE threads, one for each TILE x TILE square of C. B's element (i, j) is b[i * b_down + j * b_across].
+// Blocks of SIDE x SIDE threads, one for each TILE x TILE square of C. B's element (i, j) is b[i * b_down + j *
+// b_across].
 extern "C" __global__ void gemm_reference(Element *c, const Element *a, const Element *b, long long m, long long n,
                                           long long k, long long b_down, long long b_across) {
   __shared__ Sum a_tile[TILE][SIDE], b_tile[SIDE][TILE];

@@ -100,7 +100,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) gemm_simt(const Schedul
   }
 
   const Window window = SPLIT && work.unit >= s.whole ? Window{partial_tile(s, work.unit, 0), TILE_N, TILE_M, TILE_N}
-                                                 : window_of(s, work);
+                                                      : window_of(s, work);
 #pragma unroll
   for (int i = 0; i < 4 * DOWN; i++) {
 #pragma unroll

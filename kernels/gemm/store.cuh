@@ -39,7 +39,8 @@ template <int COUNT> INLINE void store_sums(float *to, int ld, int rows, const f
     if (row >= rows) continue;
 #pragma unroll
     for (int j = 0; j < COUNT / 4; j++)
-      *reinterpret_cast<float2 *>(to + row * ld + 8 * j + lane % 4 * 2) = {sums[4 * j + 2 * h], sums[4 * j + 2 * h + 1]};
+      *reinterpret_cast<float2 *>(to + row * ld + 8 * j + lane % 4 * 2) = {sums[4 * j + 2 * h],
+                                                                           sums[4 * j + 2 * h + 1]};
   }
 }
 

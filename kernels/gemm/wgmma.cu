@@ -30,7 +30,8 @@ constexpr bool DEFER = !ONE_WAVE && SUMS + (STRIPS - 1) * STRIP_WORDS + 40 <= CO
 constexpr bool LEADS = ONE_WAVE && GROUPS == 2 && SUMS >= 64;
 
 // Shared memory: barriers, a strip for each warp, stages. scripts/gemm/wgmma.lua does the same sums.
-constexpr int MAX_STAGES = 12, B_COLS = TRANS_B ? TILE_N : (TILE_N + SLAB - 1) / SLAB * SLAB, SLAB_BYTES = SLAB * ROW_BYTES;
+constexpr int MAX_STAGES = 12, B_COLS = TRANS_B ? TILE_N : (TILE_N + SLAB - 1) / SLAB * SLAB,
+              SLAB_BYTES = SLAB * ROW_BYTES;
 constexpr int A_BYTES = TILE_M * ROW_BYTES, STAGE_BYTES = A_BYTES + B_COLS * ROW_BYTES;
 constexpr int FULL_AT = 0, EMPTY_AT = 8 * MAX_STAGES, STRIPS_AT = 256;
 constexpr int STAGES_AT = (STRIPS_AT + (IN_CLUSTER ? 0 : WARPS * Strip<TILE_N>::BYTES) + 1023) / 1024 * 1024;
@@ -236,6 +237,7 @@ struct Outbox {
   }
 
   INLINE void send_one(int lane) {
+    if (!ONE_WAVE) pin(lane); // or its offsets are worked out ahead, and take registers from every tile
     const int index = STRIPS - left--;
     strip.write(to.from(index / 2 * 64 + index % 2 * 8, 0), lane);
     __syncwarp();

@@ -18,7 +18,8 @@ local function complete(c, view, wishes, index)
   if index > #PREFERRED then return space.allows(c, view) and c or nil end
   local name = PREFERRED[index][1]
   local values = view[c.family].values[name]
-  local list = #values == 1 and values or wishes[name] ~= nil and { wishes[name] } or { table.unpack(PREFERRED[index], 2) }
+  local list = #values == 1 and values or wishes[name] ~= nil and { wishes[name] }
+    or { table.unpack(PREFERRED[index], 2) }
   for _, value in ipairs(list) do
     c[name] = value
     if complete(c, view, wishes, index + 1) then return c end

@@ -7,7 +7,7 @@ local tilings = require "gemm.tilings"
 local wgmma = require "gemm.wgmma"
 
 local MAX_SIZE, MAX_ELEMENTS = 1 << 24, 1 << 32 -- of a side and of a matrix: the kernels index with 32 bits
-local SMALL_CYCLES = 8000 -- below this a launch's latency matters most, and mma may beat wgmma
+local SMALL_CYCLES = 6000 -- around this and below, a launch's latency matters most, and mma may beat wgmma
 local REDUCTIONS = { none = 0, memory = 1, cluster = 2 }
 local NO_YES, PADS = { false, true }, { 1, 8, 64 }
 
@@ -65,6 +65,7 @@ function space.check(p)
   require_that("scenario", p.scenario, has({ "paid", "stored" }, p.scenario), "paid or stored")
   require_that("data", p.data, has({ "random", "integer" }, p.data or "random"), "random or integer")
   require_that("library", tt.args.library, has(NO_YES, tt.args.library or false), "true or false")
+  require_that("baselines", tt.args.baselines, has(NO_YES, tt.args.baselines or false), "true or false")
   require_that("tiles", tile_count, math.type(tile_count) == "integer" and tile_count >= 1, "a whole number from 1 up")
   require_that("slack", slack, math.type(slack) ~= nil and slack >= 1, "a number from 1 up")
 end
@@ -139,7 +140,7 @@ local function view_of(m, n, k, dtype, trans_b, scenario, device)
   view.library = padded and { values = padded } or nil
   for _, name in ipairs { "wgmma", "mma", "simt" } do
     local values = space.families[name].supports(p, device) and values_of(name)
-    local outclassed = name == "mma" and view.wgmma and view.wgmma.tiles[1].cycles > SMALL_CYCLES
+    local outclassed = name == "mma" and view.wgmma and view.wgmma.tiles[1].cycles > slack * SMALL_CYCLES
     local choices = values and not outclassed and choices_of(name, values, p, device)
     view[name] = choices and choices.tiles[1] and choices or nil
   end
@@ -164,7 +165,8 @@ local function padding_fits(c, p)
     local same = tt.round_up(size, c[name]) == tt.round_up(size, smaller)
     if c[name] > 1 and same and fixed[name] == nil then return false end
   end
-  if x.a.aligned and x.b.aligned and x.c.aligned and (c.family == "library" or p.scenario == "stored") then return true end
+  local aligned = x.a.aligned and x.b.aligned and x.c.aligned
+  if aligned and (c.family == "library" or p.scenario == "stored") then return true end
   if c.family == "library" then return not (x.a.copied or x.b.copied or x.c.copied) end
   -- Our kernels write any C as it is, and with free padding they have no reason to read an unaligned operand.
   if p.scenario == "stored" or (x.c.copied and fixed.pad_c == nil) then return false end
@@ -195,7 +197,9 @@ end
 
 for _, name in ipairs(space.names) do
   if name ~= "family" then
-    rule("the family's values of " .. name, name, function(c, view) return has(view[c.family].values[name], c[name]) end)
+    rule("the family's values of " .. name, name, function(c, view)
+      return has(view[c.family].values[name], c[name])
+    end)
   end
 end
 
@@ -203,7 +207,9 @@ rule("the best tiles", "tile_m, tile_n", function(c, view)
   return c.family == "library" or view[c.family].allowed[c.tile_m .. " " .. c.tile_n] ~= nil
 end)
 
-rule("a useful padding", "pad_m, pad_n, pad_k, pad_a, pad_b, pad_c", function(c, view) return padding_fits(c, view.p) end)
+rule("a useful padding", "pad_m, pad_n, pad_k, pad_a, pad_b, pad_c", function(c, view)
+  return padding_fits(c, view.p)
+end)
 
 local TILING = "tile_m, tile_n, cluster_m, cluster_n, split_k, reduce, pad_a"
 

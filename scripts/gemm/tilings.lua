@@ -29,12 +29,13 @@ local function cycles(family, c, p, device, s)
   local size, sms, rows = tt.sizeof(p.dtype), device.sm_count, math.min(c.tile_m, p.m)
   local a, b = family.traffic(c, p, s.period)
   local reach = s.team * (c.reduce == "cluster" and c.split_k or 1) > 2 and math.floor(REACH * sms) or sms
+  local multiply = 2 * c.tile_m * c.tile_n / family.flops_a_cycle * math.max(1, 0.5 + 32 / c.tile_n)
+  local into_sm = size * (rows + c.tile_n) / INTO_SM
   local function waves(units, k)
     local blocks = units * s.team
     local busy = math.min(blocks / sms, 1)
-    local multiply = 2 * c.tile_m * c.tile_n / family.flops_a_cycle * math.max(1, 0.5 + 32 / c.tile_n) * (1 + SAG * busy)
     local from_l2 = (a / c.cluster_n + b / c.cluster_m) * busy / FROM_L2
-    return tt.cdiv(blocks, reach) * (k * slowest(multiply, size * (rows + c.tile_n) / INTO_SM, from_l2) + NEXT_TILE)
+    return tt.cdiv(blocks, reach) * (k * slowest(multiply * (1 + SAG * busy), into_sm, from_l2) + NEXT_TILE)
   end
   local products = waves(s.whole, s.k_blocks * c.tile_k)
     + waves(s.units - s.whole, tt.cdiv(s.k_blocks, c.split_k) * c.tile_k)

@@ -131,7 +131,8 @@ static const char *const products[] = {
     ALONE "family=wgmma m=11 n=97 k=67 tile_m=64 tile_n=96 reduce=none pad_a=1",
     ALONE "family=wgmma m=65 n=40 k=136 tile_m=128 tile_n=48 reduce=memory trans_b=true dtype=bf16",
     "family=mma m=17 n=33 k=35 tile_m=32 tile_n=32 tile_k=32 shared_pad=0 stages=2 warps_m=1 warps_n=2 pad_a=1",
-    "family=simt m=33 n=37 k=19 tile_m=32 tile_n=32 tile_k=8 shared_pad=4 warps_m=1 warps_n=1 dtype=f32 scenario=stored",
+    "family=simt m=33 n=37 k=19 tile_m=32 tile_n=32 tile_k=8 shared_pad=4 warps_m=1 warps_n=1 dtype=f32 "
+    "scenario=stored",
     "family=library m=7 n=11 k=13 pad_m=64",
 };
 

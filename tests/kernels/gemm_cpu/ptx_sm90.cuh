@@ -1,4 +1,5 @@
-// kernels/gemm/ptx_sm90.cuh for the fake GPU, from the PTX manual's layouts. It has no clusters; all work is done at once.
+// kernels/gemm/ptx_sm90.cuh for the fake GPU, from the PTX manual's layouts. It has no clusters; all work is done at
+// once.
 #pragma once
 #include "ptx.cuh"
 
@@ -78,7 +79,7 @@ template <class... Words> void store_matrices(u32 row, Words... words) {
 inline void wgmma_begin() {}
 inline void wgmma_commit() { __syncwarp(); }
 template <int PENDING> void wgmma_wait() {}
-inline void pin(float &) {}
+template <class T> void pin(T &) {}
 
 // Element (i, k) of the operand that a descriptor describes; i is a row of A, or a column of B.
 inline float operand(u64 descriptor, bool k_major, u32 i, u32 k) {
