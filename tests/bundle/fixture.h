@@ -19,7 +19,7 @@
 #define GPU_H200 "NVIDIA H200"
 #define PHASES_PROBLEM "{\"alpha\": 0.5, \"mode\": \"two words\", \"n\": 8}"
 
-/* The fake has no inline PTX, so of the gemm job's configurations it runs only the plain library call. */
+/* The one configuration of the gemm job that needs no inline PTX, which the fake lacks. */
 #define PLAIN_GEMM                                                                                                     \
   " --set family=library --set pad_m=1 --set pad_n=1 --set pad_k=1 --set pad_a=1 --set pad_b=1 --set pad_c=1"
 
