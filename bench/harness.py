@@ -40,7 +40,9 @@ class Scratch:
 
 
 def pairs(config: dict[str, Any]) -> str:
-    return ",".join(f"{name}={value}" for name, value in config.items())
+    """As --config takes it."""
+    words = {name: str(value).lower() if isinstance(value, bool) else value for name, value in config.items()}
+    return ",".join(f"{name}={word}" for name, word in words.items())
 
 
 def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
