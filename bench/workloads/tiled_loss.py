@@ -161,6 +161,10 @@ def report_tuning(
             if r and "time_ms" in r
         ),
     )
+    if samples := again.get("samples_ms"):
+        print(f"\nThe winner's samples, timed again, span {min(samples):.3f} to {max(samples):.3f} ms.")
+    if any("power cap" in warning for warning in final.get("warnings", [])):
+        print("The card ran at its power cap.")
     for name, r in rows:
         if r and "message" in r:
             print(f"\n{name}: {r['message']}.")
@@ -180,7 +184,10 @@ def report(run: Record) -> bool:
     harness.print_heading("The tiled loss", "tiled_loss", run, parts[0].get("final") or parts[0]["finals"]["bf16"])
     print("Plain PyTorch is `cross_entropy(linear(states, weight), targets)`, all in bf16. Working memory is the peak")
     print("less inputs, outputs and gradients, and each search is limited to a quarter of PyTorch's. Driver MiB is the")
-    print("fall in the driver's free memory, over two allocations that are each rounded up to 2 MiB.")
+    print("fall in the driver's free memory, over two allocations that are each rounded up to 2 MiB.\n")
+    print("Where host ms is near device ms, the launches set the time. A factor of 16 that breaks the memory limit has")
+    print("no row. Each search starts from the fewest pieces of the tokens that fit. A front's times are the search's")
+    print("own, from fewer samples. PyTorch's context stays on the card, idle, while tiletune runs.")
     return all([report_check(**part) if "finals" in part else report_tuning(**part) for part in parts])
 
 
