@@ -1,17 +1,17 @@
 -- Checks random configurations of every GEMM family, from a space far wider than a search's, and prints the counts.
---   tiletune run bench/gemm/check.lua PROBLEMS.csv COUNT --db :memory:
+--   tiletune run bench/gemm/check.lua PROBLEMS.csv COUNT [FAMILY...] --db :memory:
 local tt = require "tiletune"
 
-local FAMILIES = { "wgmma", "mma", "simt", "library" }
+local families = arg[3] and { table.unpack(arg, 3) } or { "wgmma", "mma", "simt", "library" }
 local problems, count = arg[1], math.tointeger(tonumber(arg[2]))
-assert(problems and count, "usage: tiletune run bench/gemm/check.lua PROBLEMS.csv COUNT")
+assert(problems and count, "usage: tiletune run bench/gemm/check.lua PROBLEMS.csv COUNT [FAMILY...]")
 
 local tallies = {}
 
 ---@param s table
 local function sample_each_family(s)
   local configs, tally = {}, {}
-  for _, family in ipairs(FAMILIES) do
+  for _, family in ipairs(families) do
     local sample = s.space:where { family = family }:sample(family == "library" and tt.cdiv(count, 6) or count)
     table.move(sample, 1, #sample, #configs + 1, configs)
     tally[family] = { tried = #sample, right = 0 }
@@ -28,13 +28,13 @@ local outcome = tt.tune(tt.path "../../scripts/gemm.lua", {
   timing = { mode = "host", flush = "none", warmup = 0, repeats = 1 }, finals = "1us", quiet = true,
 })
 
-print("| m | n | k | dtype | trans_b | scenario | data | " .. table.concat(FAMILIES, " | ") .. " |")
-print(("| --- "):rep(7 + #FAMILIES) .. "|")
+print("| m | n | k | dtype | trans_b | scenario | data | " .. table.concat(families, " | ") .. " |")
+print(("| --- "):rep(7 + #families) .. "|")
 local failures = {}
 for i, final in ipairs(outcome.problems) do
   local p = final.problem
   local row = { p.m, p.n, p.k, p.dtype, tostring(p.trans_b), p.scenario, p.data or "random" }
-  for _, family in ipairs(FAMILIES) do
+  for _, family in ipairs(families) do
     local counts = tallies[i][family]
     row[#row + 1] = counts.tried > 0 and counts.right .. " of " .. counts.tried or ""
   end

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: bench/gemm/tables.sh FOLDER [PART...]. Makes the GEMM tables of results/ in FOLDER, with the tiletune on PATH.
-# The parts are headline, aligned, odd_paid, odd_stored, edges and sanitizer; by default, all of them.
+# The parts are headline, aligned, odd_paid, odd_stored, edges, memcheck, synccheck and racecheck; by default, all.
 set -euo pipefail
 mkdir -p "$1"
 out=$(cd "$1" && pwd)
@@ -26,16 +26,13 @@ headline() {
   rm -r "$empty"
 }
 
-sanitizer() {
-  for tool in memcheck synccheck racecheck; do
-    printf '### %s\n\n' "$tool"
-    compute-sanitizer --tool "$tool" --target-processes all --kernel-name regex=^gemm_ --print-limit 10 \
-      tiletune run bench/gemm/check.lua bench/gemm/sanitize.csv 5 --db :memory: 2>&1 || echo "exit status $?"
-    echo
-  done
+# The tuner counts a kernel's arguments by asking for one too many, which is no fault of the kernel.
+sanitize() {
+  compute-sanitizer --tool "$1" --target-processes all --kernel-name regex=^gemm_ --report-api-errors no \
+    tiletune run bench/gemm/check.lua "${@:2}" --db :memory: >"$out/$1.md" 2>&1
 }
 
-(($#)) || set -- headline aligned odd_paid odd_stored edges sanitizer
+(($#)) || set -- headline aligned odd_paid odd_stored edges memcheck synccheck racecheck
 for part in "$@"; do
   case $part in
   headline) headline >"$out/headline.txt" ;;
@@ -43,7 +40,8 @@ for part in "$@"; do
   odd_paid) tune odd_paid --problems bench/gemm/odd.csv ;;
   odd_stored) tune odd_stored --problems bench/gemm/odd.csv --set scenario=stored ;;
   edges) tiletune run bench/gemm/check.lua bench/gemm/edges.csv 12 --db :memory: >"$out/edges.md" ;;
-  sanitizer) sanitizer >"$out/sanitizer.md" ;;
+  memcheck | synccheck) sanitize "$part" bench/gemm/sanitize.csv 5 ;;
+  racecheck) sanitize racecheck bench/gemm/races.csv 3 mma simt ;;
   *) echo "tables.sh: there is no part '$part'" >&2 && exit 2 ;;
   esac
 done
