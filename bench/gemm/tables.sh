@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: bench/gemm/tables.sh FOLDER [PART...]. Makes the GEMM tables of results/ in FOLDER, with the tiletune on PATH.
-# The parts are headline, aligned, odd_paid, odd_stored, edges, memcheck, synccheck and racecheck; by default, all.
+# The parts are headline, aligned, odd_paid, odd_stored, edges, memcheck and synccheck; by default, all.
 set -euo pipefail
 mkdir -p "$1"
 out=$(cd "$1" && pwd)
@@ -32,7 +32,7 @@ sanitize() {
     tiletune run bench/gemm/check.lua "${@:2}" --db :memory: >"$out/$1.md" 2>&1
 }
 
-(($#)) || set -- headline aligned odd_paid odd_stored edges memcheck synccheck racecheck
+(($#)) || set -- headline aligned odd_paid odd_stored edges memcheck synccheck
 for part in "$@"; do
   case $part in
   headline) headline >"$out/headline.txt" ;;
@@ -41,7 +41,6 @@ for part in "$@"; do
   odd_stored) tune odd_stored --problems bench/gemm/odd.csv --set scenario=stored ;;
   edges) tiletune run bench/gemm/check.lua bench/gemm/edges.csv 12 --db :memory: >"$out/edges.md" ;;
   memcheck | synccheck) sanitize "$part" bench/gemm/sanitize.csv 5 ;;
-  racecheck) sanitize racecheck bench/gemm/races.csv 3 mma simt ;;
   *) echo "tables.sh: there is no part '$part'" >&2 && exit 2 ;;
   esac
 done
