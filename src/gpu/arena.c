@@ -8,8 +8,6 @@
 
 #include "base/pcg.h"
 
-enum { UPLOAD_CHUNK = 4 << 20 };
-
 bool tt_gpu_alloc(tt_devptr *memory, uint64_t bytes, uint64_t *taken, tt_error *err) {
   size_t before = 0, after = 0, total = 0;
   if (!TT_CU(memory_info, err, &before, &total)) return false;
@@ -24,17 +22,20 @@ bool tt_gpu_alloc(tt_devptr *memory, uint64_t bytes, uint64_t *taken, tt_error *
 bool tt_upload_file(const tt_file_span *span, tt_devptr to, uint64_t bytes, tt_handle stream, tt_error *err) {
   const int file = open(span->path, O_RDONLY | O_CLOEXEC);
   if (file < 0) return tt_fail(err, TT_BAD_INPUT, "%s: %s", span->path, strerror(errno));
-  char *chunk = tt_alloc(TT_MIN(bytes, UPLOAD_CHUNK), 1);
+  char chunk[TT_DIGEST_CHUNK];
+  tt_key digest = {{0}};
   bool ok = true;
-  for (uint64_t at = 0; at < bytes && ok;) {
-    const ssize_t got = pread(file, chunk, TT_MIN(bytes - at, UPLOAD_CHUNK), (off_t)(span->offset + at));
-    ok = got > 0 ? TT_CU(upload, err, to + at, chunk, (size_t)got, stream)
-                 : tt_fail(err, TT_BAD_INPUT, "%s: %s", span->path, got ? strerror(errno) : "it ends early");
-    at += (uint64_t)got;
+  for (uint64_t at = 0; at < bytes && ok; at += sizeof chunk) {
+    const ssize_t got = pread(file, chunk, TT_MIN(bytes - at, sizeof chunk), (off_t)(span->offset + at));
+    if (got <= 0) break;
+    tt_key_add(&digest, chunk, (size_t)got);
+    ok = TT_CU(upload, err, to + at, chunk, (size_t)got, stream);
   }
-  free(chunk);
   close(file);
-  return ok;
+  /* Results are keyed on what the file held when the problem began. */
+  return ok &&
+         (strcmp(digest.hex, span->digest) == 0 ||
+          tt_fail(err, TT_FAILED, "%s changed during the run; the results so far are kept, so run again", span->path));
 }
 
 static uint64_t guarded_end(uint64_t end) { return (end + TT_GUARD_BYTES + 255) / 256 * 256; }

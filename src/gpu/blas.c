@@ -129,6 +129,7 @@ tt_gemm_call *tt_gemm_prepare(const tt_gemm *gemm, const tt_gemm_addresses *at, 
   pthread_mutex_lock(&lock);
   const bool found = find_handle(gemm->algo != TT_GEMM_CUBLAS, &call->handle, err);
   pthread_mutex_unlock(&lock);
+  if (!found && err && err->code == TT_LAUNCH_FAILED) err->code = TT_UNAVAILABLE; /* no plan is to blame for that */
   if (found && (gemm->algo == TT_GEMM_CUBLAS || (describe(call, err) && list_algos(call, at, err)))) return call;
   tt_gemm_free(call);
   return NULL;

@@ -52,9 +52,10 @@ char *tt_driver_version(void) {
 }
 
 static tt_code classify(int result) {
-  /* ECC; illegal address; watchdog; a context that is gone; assert; stack, instruction, alignment, address space,
+  if (result == TT_CUDA_ERROR_ECC_UNCORRECTABLE) return TT_FAILED; /* the card's fault, not the kernel's */
+  /* Illegal address; watchdog; a context that is gone; assert; stack, instruction, alignment, address space,
    * program counter; launch failure; tensor memory; unknown. After any of them every call fails. */
-  static const int sticky[] = {214, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719, 721, 999};
+  static const int sticky[] = {700, 702, 709, 710, 714, 715, 716, 717, 718, 719, 721, 999};
   for (size_t i = 0; i < TT_COUNT(sticky); i++)
     if (result == sticky[i]) return TT_CRASHED;
   return result == TT_CUDA_ERROR_OUT_OF_MEMORY ? TT_OUT_OF_MEMORY : TT_LAUNCH_FAILED;

@@ -4,7 +4,8 @@
 #include "plan/fields.h"
 
 static tt_file_span read_span(tt_reader *reader, const json_t *span) {
-  return (tt_file_span){tt_json_text(span, "path", NULL), tt_read_size(reader, span, "offset")};
+  return (tt_file_span){tt_json_text(span, "path", NULL), tt_read_size(reader, span, "offset"),
+                        tt_json_text(span, "digest", "")};
 }
 
 static void read_contents(tt_reader *reader, const json_t *json, tt_buffer *buffer) {

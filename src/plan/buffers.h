@@ -6,7 +6,7 @@
 #include "plan/types.h"
 
 #define TT_MAX_BYTES (UINT64_C(1) << 48U)
-enum { TT_MAX_BUFFERS = 65535 };
+enum { TT_MAX_BUFFERS = 65535, TT_DIGEST_CHUNK = 65536 };
 
 typedef enum { TT_INPUT, TT_OUTPUT, TT_INOUT } tt_role;
 
@@ -14,6 +14,7 @@ typedef enum { TT_INPUT, TT_OUTPUT, TT_INOUT } tt_role;
 typedef struct {
   const char *path; /* NULL if there are none */
   uint64_t offset;
+  const char *digest; /* tt_key_add of each TT_DIGEST_CHUNK bytes */
 } tt_file_span;
 
 typedef struct {

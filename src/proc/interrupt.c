@@ -1,6 +1,7 @@
 /* Ctrl-C. */
 #include "proc/interrupt.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stddef.h>
 #include <unistd.h>
@@ -14,7 +15,11 @@ static void note(int signal_number) {
   static double first;
   (void)signal_number;
   if (interrupted && tt_now() - first > 0.2) _exit(130);
-  if (!interrupted) first = tt_now();
+  static const char text[] = "\ntiletune: stopping; interrupt again to stop at once\n";
+  if (interrupted) return;
+  const int saved = errno;
+  first = tt_now();
+  if (write(STDERR_FILENO, text, sizeof text - 1) < 0) errno = saved;
   interrupted = 1;
 }
 

@@ -7,12 +7,11 @@
 
 #include "base/text.h"
 #include "formats/npy.h"
-#include "plan/types.h"
+#include "plan/buffers.h"
 #include "script/script.h"
 
 int tt_open_native_data(lua_State *L);
 
-enum { CHUNK = 65536 };
 static const char spool_type[] = "tiletune.spool";
 
 static tt_type check_type(lua_State *L, int index) {
@@ -49,7 +48,7 @@ static bool digest_file(const char *path, uint64_t offset, uint64_t *size, tt_ke
   const off_t end = file < 0 ? -1 : lseek(file, 0, SEEK_END);
   *size = end < 0 ? 0 : TT_MIN(*size, (uint64_t)end - offset);
   ssize_t got = end < 0 ? -1 : 1;
-  char chunk[CHUNK];
+  char chunk[TT_DIGEST_CHUNK];
   for (uint64_t at = 0; got > 0 && at < *size; at += (uint64_t)got) {
     got = pread(file, chunk, TT_MIN(*size - at, sizeof chunk), (off_t)(offset + at));
     if (got > 0) tt_key_add(digest, chunk, (size_t)got);
@@ -121,7 +120,7 @@ static int tabulate(lua_State *L) {
   if (s->file < 0) s->file = memfd_create("tiletune-data", MFD_CLOEXEC);
   const uint64_t start = s->size;
   tt_key digest = {{0}};
-  char chunk[CHUNK];
+  char chunk[TT_DIGEST_CHUNK];
   size_t used = 0;
   for (lua_Integer i = 0; i < count; i++) {
     lua_pushvalue(L, 4);

@@ -141,6 +141,13 @@ static bool set_up(tt_run *run, tt_error *err) {
   return true;
 }
 
+static bool names_a_parameter(const tt_run *run, const char *message) {
+  const json_t *params = tt_space_params(run->setting.problem->space);
+  for (size_t size = 0; (size = tt_next_identifier(&message)) > 0; message += size)
+    if (json_object_getn(params, message, size)) return true;
+  return false;
+}
+
 static bool run_reference(tt_run *run, tt_error *err) {
   if (!tt_trial_await(run->reference, err)) return false;
   json_t *result = tt_trial_result(run->reference);
@@ -154,7 +161,7 @@ static bool run_reference(tt_run *run, tt_error *err) {
     run->doomed = true;
   }
   const tt_status status = tt_result_status(result);
-  const char *hint = status == TT_STATUS_COMPILE_ERROR
+  const char *hint = status == TT_STATUS_COMPILE_ERROR && names_a_parameter(run, tt_json_text(result, "message", ""))
                          ? "\nA reference gets no parameter macros: give its launch its own `source` or `defines`"
                          : "";
   if (run->doomed)
@@ -199,6 +206,9 @@ bool tt_run_blame(const tt_run *run, json_t *result, const tt_error *err) {
   /* With room to spare on an empty card, something else held the memory. */
   const double needed = tt_json_real(result, "peak_bytes", 0) + (double)run->setting.buffers->bytes;
   if (status == TT_STATUS_OUT_OF_MEMORY && needed < 0.9 * tt_json_real(run->lab->card.device, "memory_bytes", 0))
+    tt_json_set_flag(result, "transient", true);
+  /* Nor does a kernel send SIGKILL. */
+  if (status == TT_STATUS_CRASHED && run->lab->card.vanished && strstr(message, "signal 9 "))
     tt_json_set_flag(result, "transient", true);
   free(message);
   return true;

@@ -48,6 +48,16 @@ static void report(tt_run *run, const tt_search *search) {
   json_t *outcome = run->outcome;
   tt_ledger_report(&run->ledger, outcome);
   tt_json_set_int(outcome, "measured", (int64_t)run->measured);
+  if (run->ledger.over_limit && !json_array_size(run->ledger.top)) {
+    char *limits = tt_json_pairs(tt_run_info(run, "limits"));
+    const json_t *front = run->ledger.front;
+    tt_json_add_warning(
+        outcome,
+        "every configuration that works breaks a limit (%s); the least peak_bytes is %.0f, and the least time_ms %.4g",
+        limits, tt_json_real(json_array_get(front, 0), "peak_bytes", 0),
+        tt_json_real(json_array_get(front, json_array_size(front) - 1), "time_ms", 0));
+    free(limits);
+  }
   if (!search || tt_json_flag(outcome, "reused")) return;
   json_object_set(outcome, "objective", (json_t *)tt_run_info(run, "objective"));
   json_object_set_new(outcome, "search",

@@ -61,9 +61,47 @@ START_TEST(a_header_edited_during_a_run_poisons_no_cache) {
 }
 END_TEST
 
+/* The edit comes after the reference has run; v = 2 is wrong, so the inputs are then made whole again. */
+START_TEST(a_data_file_edited_during_a_run_fails_no_variant) {
+  tt_use_gpu(_i);
+  const char *zeros = "head -c 1000 /dev/zero >x.bin";
+  ck_assert_exit(tt_sh("%s", zeros), 0);
+  E2E_JOB(.body = "if (cycles == 40000) y[i] += 1;",
+          .lua = "job.runtime = { 'v' }; function vary.us(c) return 10 * c.v end\n"
+                 "function job.buffers(p)\n"
+                 "  return { x = tt.input('f32', nil, { file = 'x.bin' }), y = tt.inout('f32', p.n) }\n"
+                 "end\n"
+                 "function job.objective(r)\n"
+                 "  if os.getenv('EDIT') then os.execute('yes | head -c 1000 >x.bin') end\n"
+                 "  return r.time_ms\n"
+                 "end");
+  tt_sh("EDIT=1 tiletune tune job.lua --strategy exhaustive");
+  ck_assert_exit(tt_sh("%s", zeros), 0);
+  ck_assert_outcome(e2e_tune(""), "passed=2 wrong=1", "v=1");
+}
+END_TEST
+
+/* The system's killer, a failing memory chip, and a library that cannot start. */
+START_TEST(the_machines_faults_are_not_kept_as_a_variants) {
+  tt_use_gpu(_i);
+  E2E_JOB(.lua = "local run = job.run\n"
+                 "function job.run(gpu, c, p, b)\n"
+                 "  gpu:gemm { m = 1, n = 1, k = 1, a = b.x, b = b.x, c = gpu:scratch('f32', 1), workspace = 0 }\n"
+                 "  run(gpu, c, p, b)\n"
+                 "end");
+  const char *const faults[] = {"cuLaunchKernelEx axpy:1:crash", "cuLaunchKernelEx axpy:1+:214", "cublasCreate:1+:1"};
+  for (size_t i = 0; i < TT_COUNT(faults); i++) {
+    ck_assert_exit(tt_sh("TT_FAKE_FAULT='%s' tiletune tune job.lua --db %zu.db", faults[i], i), 1);
+    ck_assert_outcome(e2e_tune(tt_text("--db %zu.db", i)), "passed=3", "v=2");
+  }
+}
+END_TEST
+
 void tt_suite(TCase *tests) {
   tt_add_fake_test(tests, memory_that_a_neighbour_held_is_asked_for_again);
   tt_add_fake_test(tests, a_suspended_run_has_no_timeout);
   tt_add_fake_test(tests, closed_standard_streams_do_not_stop_the_tuning);
   tt_add_fake_test(tests, a_header_edited_during_a_run_poisons_no_cache);
+  tt_add_fake_test(tests, a_data_file_edited_during_a_run_fails_no_variant);
+  tt_add_fake_test(tests, the_machines_faults_are_not_kept_as_a_variants);
 }

@@ -140,8 +140,6 @@ end
 ---@param config table
 ---@return table
 local function watched(self, config)
-  self.first = self.first or config
-  for name, value in pairs(config) do self.changed[name] = self.changed[name] or value ~= self.first[name] or nil end
   return setmetatable({}, {
     __index = function(_, name)
       if config[name] == nil then
@@ -168,6 +166,10 @@ function problem:record(subject)
   local fn = config and spec.run or subject.baseline and spec.baselines[subject.baseline] or spec.reference
   local args = config and { c, self.p, self.b } or { self.p, self.b }
   local recorded = self:call(gpu.record, recorder.new(self, config, c), self.device, fn, table.unpack(args))
+  if config and not recorded.skip then
+    self.first = self.first or config
+    for name, value in pairs(config) do self.changed[name] = self.changed[name] or value ~= self.first[name] or nil end
+  end
   local timed = recorded.skip or not (config or subject.baseline)
   for _, op in ipairs(recorded.plan and recorded.plan.ops or {}) do timed = timed or not op.phase end
   return timed and recorded or fault.raise_at(fault.defined_at(fn), "the function recorded nothing to time")
