@@ -8,11 +8,11 @@ from pathlib import Path
 
 from harness import Scratch, main, pairs, print_table
 
-SIDE, SEEDS = 2048, 3
+SIDE, SEEDS = 3072, 3
 JOB = [str(Path(__file__).resolve().parents[1] / "scripts" / "gemm.lua")]
 JOB += [word for key in "mnk" for word in ("--set", f"{key}={SIDE}")]
 # What a run takes besides its search: starting, loading cuBLAS, and a final of this length.
-FINALS, OVERHEAD_S = "300ms", 1.5
+FINALS, OVERHEAD_S = "300ms", 2.0
 
 
 def search(tiletune: str) -> None:
