@@ -10,9 +10,11 @@ from harness import Scratch, main, pairs, print_table
 
 SIDE, SEEDS = 3072, 3
 JOB = [str(Path(__file__).resolve().parents[1] / "scripts" / "gemm.lua")]
-JOB += [word for key in "mnk" for word in ("--set", f"{key}={SIDE}")]
+# Our kernels alone, with more tiles than the job keeps by default.
+SETTINGS = {"m": SIDE, "n": SIDE, "k": SIDE, "library": "false", "tiles": 40, "slack": 2}
+JOB += [word for key, value in SETTINGS.items() for word in ("--set", f"{key}={value}")]
 # What a run takes besides its search: starting, loading cuBLAS, and a final of this length.
-FINALS, OVERHEAD_S = "300ms", 2.0
+FINALS, OVERHEAD_S = "300ms", 1.3
 
 
 def search(tiletune: str) -> None:
@@ -40,7 +42,7 @@ def search(tiletune: str) -> None:
     ]
     rows += [[f"the job's `{guess['name']}`, with no search", "", "", "", *standing(guess["config"])] for guess in guesses]
     columns = ["run", "tried", "seconds", "of exhaustive", "winner, us", "behind the best"]
-    print_table(f"The GEMM space of {SIDE} x {SIDE} x {SIDE}", columns, rows)
+    print_table(f"`scripts/gemm.lua` with {pairs(SETTINGS)}", columns, rows)
     print("\nThe winners and the exhaustive run's finalists are timed together by `tiletune bench`.")
 
 
