@@ -126,14 +126,16 @@ end
 ---@param row table
 ---@param required string[]
 ---@param where string
-local function complete(self, row, required, where)
+---@param number integer its place in the list
+local function complete(self, row, required, where, number)
   for key, value in pairs(self.defaults) do
     if row[key] == nil then row[key] = value end
   end
   for _, key in ipairs(required) do
     if row[key] == nil then row[key] = scope.arg(self.scope, key) end
     if row[key] == nil then
-      fault.raise_at(where, "a problem lacks the key '%s'; it has %s", key, table.concat(fault.keys(row), ", "))
+      fault.raise_at(where, "problem %d lacks the key '%s'; it has %s", number, key,
+        table.concat(fault.keys(row), ", "))
     end
   end
   for key in pairs(row) do
@@ -164,11 +166,11 @@ local function list_problems(self, options)
   for _, key in ipairs(fault.keys(common)) do required[#required + 1] = key end
   local where = options.problems and (options.problems_from or "problems") or self:line("problems")
   local rows, seen, keys = {}, {}, {}
-  for _, given in ipairs(options.problems or own) do
+  for number, given in ipairs(options.problems or own) do
     local base = check_problem(given, options.problems and known or {}, where)
     for _, point in ipairs(require("tiletune").grid(options.sweep or {})) do
       local row = types.copy(base)
-      complete(self, row, required, where)
+      complete(self, row, required, where, number)
       for key, value in pairs(point) do
         if row[key] == nil then
           fault.raise_at(nil, "the sweep's '%s' is no problem key%s", key, fault.suggest(key, row))
@@ -178,6 +180,11 @@ local function list_problems(self, options)
       for key in pairs(row) do keys[key] = true end
       local text = native.json(row)
       if not seen[text] then rows[#rows + 1], seen[text] = row, true end
+    end
+  end
+  for _, key in ipairs(options.problems_from and self.spec.problems and fault.keys(keys) or {}) do
+    if not known[key] and not scope.mentions(self.scope, key) then
+      io.stderr:write(("warning: %s: the job has no key '%s'; it only tells problems apart\n"):format(where, key))
     end
   end
   scope.check_read(self.scope, keys, type(self.spec.params) == "table" and self.spec.params or nil)

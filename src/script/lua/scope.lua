@@ -164,6 +164,17 @@ function scope.run(self, path, argv)
   return (load_file(self, path, env)(table.unpack(env.arg)))
 end
 
+---Whether the script or one of its modules has this word.
+---@param self Scope
+---@param word string
+---@return boolean
+function scope.mentions(self, word)
+  for _, path in ipairs(self.files) do
+    if (fault.text_of(path) or ""):find("%f[%w_]" .. word:gsub("%p", "%%%0") .. "%f[^%w_]") then return true end
+  end
+  return false
+end
+
 ---Raises if a --set key was not read, and no function could read it later.
 ---@param self Scope
 ---@param problem_keys table
