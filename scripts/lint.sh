@@ -14,7 +14,7 @@ if (($#)); then
 fi
 cd "$root" || exit 2
 if ((!$#)); then
-  mapfile -t files < <(find . \( -path './build*' -o -path ./.deps -o -path ./.git -o -path ./.carry \) -prune -o \
+  mapfile -t files < <(find . \( -path './build*' -o -type d -path './.*' ! -path './.ci*' \) -prune -o \
     -type f -printf '%P\n' | sort)
 fi
 

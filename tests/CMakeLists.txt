@@ -31,3 +31,14 @@ foreach(suite IN LISTS suites)
   add_dependencies(${name} tiletune fake_libraries)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# Programs that other builds link are compiled here too, so that the warnings and clang-tidy see them.
+add_library(tt_unlinked OBJECT fuzz/fuzz.c)
+target_link_libraries(tt_unlinked PRIVATE tt_test_support tt_cli)
+target_compile_options(tt_unlinked PRIVATE ${TT_WARNINGS})
+find_path(CUDA_H_DIR cuda.h HINTS ENV CUDA_HOME "${TILETUNE_TOOLKIT}" /usr/local/cuda
+          PATH_SUFFIXES include targets/x86_64-linux/include)
+if(CUDA_H_DIR)
+  target_sources(tt_unlinked PRIVATE ../examples/gemm.c)
+  target_include_directories(tt_unlinked SYSTEM PRIVATE "${CUDA_H_DIR}")
+endif()
