@@ -78,17 +78,20 @@ static void make_data(product *p) {
   }
 }
 
+static size_t pick(size_t count) { return (size_t)(((double)uniform() + 1) / 2 * (double)count); }
+
+static void check_element(const product *p, size_t row, size_t col) {
+  const double tolerance = p->width == 4 ? 1e-4 : p->dtype[0] == 'f' ? 2e-3 : 1.6e-2, typical = sqrt((double)p->k) / 3;
+  double want = 0;
+  for (size_t at = 0; at < p->k; at++) want += get(p, A, row * p->k + at) * get(p, B, at * p->n + col);
+  require(fabs(get(p, C, row * p->n + col) - want) <= tolerance * (fabs(want) + typical), "the product is wrong");
+}
+
 /* Every element must be a number, and one in each row and in each column is worked out again. */
 static void check(const product *p) {
   for (size_t at = 0; at < p->m * p->n; at++) require(isfinite(get(p, C, at)), "an element is missing from C");
-  const double tolerance = p->width == 4 ? 1e-4 : p->dtype[0] == 'f' ? 2e-3 : 1.6e-2, typical = sqrt((double)p->k) / 3;
-  for (size_t i = 0; i < p->m + p->n; i++) {
-    const size_t other = (size_t)((uniform() + 1) * 0x1p23F);
-    const size_t row = i < p->m ? i : other % p->m, col = i < p->m ? other % p->n : i - p->m;
-    double want = 0;
-    for (size_t at = 0; at < p->k; at++) want += get(p, A, row * p->k + at) * get(p, B, at * p->n + col);
-    require(fabs(get(p, C, row * p->n + col) - want) <= tolerance * (fabs(want) + typical), "the product is wrong");
-  }
+  for (size_t row = 0; row < p->m; row++) check_element(p, row, pick(p->n));
+  for (size_t col = 0; col < p->n; col++) check_element(p, pick(p->m), col);
 }
 
 /* Puts the matrices on the GPU, and binds the winner to them. The memory is left for the process's end to free. */
