@@ -8,7 +8,8 @@
 bool tt_file_read(const char *path, size_t limit, tt_buf *out, tt_error *err);
 /* Writes beside `path` and renames, so that readers see the old file or the new. `durable` syncs first. */
 bool tt_file_write(const char *path, const void *bytes, size_t size, bool durable, tt_error *err);
-bool tt_file_exists(const char *path); /* and is no folder */
+bool tt_file_exists(const char *path);           /* and is no folder */
+bool tt_file_same(const char *a, const char *b); /* both exist, and are one file */
 bool tt_dir_exists(const char *path);
 bool tt_dir_make(const char *path, tt_error *err); /* with its parents */
 

@@ -136,3 +136,9 @@ json_t *tt_json_typed(const char *text) {
   if (strcmp(text, "true") == 0 || strcmp(text, "false") == 0) return json_boolean(text[0] == 't');
   return tt_json_string(text);
 }
+
+bool tt_json_set_pair(json_t *object, const char *text) {
+  const char *equals = strchr(text, '=');
+  return equals && equals != text &&
+         json_object_setn_new(object, text, (size_t)(equals - text), tt_json_typed(equals + 1)) == 0;
+}

@@ -36,5 +36,7 @@ void tt_json_add_scalar(tt_buf *out, const json_t *value);
 char *tt_json_pairs(const json_t *object) TT_NEVER_NULL;
 /* Text typed by a user: an integer (4096, 1e3), a float, true or false, else a string. */
 json_t *tt_json_typed(const char *text);
+/* Sets the key of "key=value" to its typed value. False if the text has no such form. */
+bool tt_json_set_pair(json_t *object, const char *text);
 
 #endif

@@ -11,7 +11,7 @@ static bool add_pair(json_t *problem, const char *pair, tt_error *err) {
   const size_t key_size = equals ? (size_t)(equals - pair) : 0;
   if (key_size && json_object_getn(problem, pair, key_size))
     return tt_fail(err, TT_BAD_INPUT, "the problem gives '%.*s' twice", (int)key_size, pair);
-  if (!key_size || json_object_setn_new(problem, pair, key_size, tt_json_typed(equals + 1)))
+  if (!tt_json_set_pair(problem, pair))
     return tt_fail(err, TT_BAD_INPUT, "the problem has '%s' where key=value should be", pair);
   return true;
 }

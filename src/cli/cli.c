@@ -30,14 +30,6 @@ static void print_help(const tt_command *command, const tt_flag *const *flags, s
   }
 }
 
-static bool add_pair(json_t *pairs, const char *name, const char *text, tt_error *err) {
-  const char *equals = strchr(text, '=');
-  if (!equals || equals == text ||
-      json_object_setn_new(pairs, text, (size_t)(equals - text), tt_json_typed(equals + 1)))
-    return tt_fail(err, TT_BAD_INPUT, "--%s wants key=value, not '%s'", name, text);
-  return true;
-}
-
 /* Paths need not be UTF-8, so text is kept as it came. */
 static bool store_flag(json_t *given, const tt_flag *flag, const char *text, tt_error *err) {
   int64_t whole = 0;
@@ -46,7 +38,9 @@ static bool store_flag(json_t *given, const tt_flag *flag, const char *text, tt_
   case TT_FLAG_SWITCH: tt_json_set_flag(given, flag->name, true); break;
   case TT_FLAG_TEXT: json_object_set_new(given, flag->name, json_string_nocheck(text)); break;
   case TT_FLAG_LIST: json_array_append_new(tt_json_array_at(given, flag->name), json_string_nocheck(text)); break;
-  case TT_FLAG_PAIRS: return add_pair(tt_json_object_at(given, flag->name), flag->name, text, err);
+  case TT_FLAG_PAIRS:
+    return tt_json_set_pair(tt_json_object_at(given, flag->name), text) ||
+           tt_fail(err, TT_BAD_INPUT, "--%s wants key=value, not '%s'", flag->name, text);
   case TT_FLAG_COUNT:
   case TT_FLAG_INDEX:
     if (!tt_parse_int(text, &whole) || whole < (flag->kind == TT_FLAG_COUNT))

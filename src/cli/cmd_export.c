@@ -1,6 +1,5 @@
 /* tiletune export: winners as a bundle, or one search as T4 or CSV. */
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -42,11 +41,6 @@ static bool write_search(tt_store *store, const tt_filter *filter, export_format
   return format == FORMAT_T4 ? write_t4(store, &task, out, err) : tt_space_csv_write(store, &task, out, err);
 }
 
-static bool same_file(const char *a, const char *b) {
-  struct stat x, y;
-  return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
-}
-
 static bool check_usage(const json_t *flags, const char *db, export_format *format, tt_error *err) {
   const char *name = tt_json_text(flags, "format", NULL), *output = tt_json_text(flags, "output", NULL);
   if (!name) return tt_fail(err, TT_BAD_INPUT, "say what to export: --format bundle, t4 or csv");
@@ -56,7 +50,7 @@ static bool check_usage(const json_t *flags, const char *db, export_format *form
                    "--format is bundle, t4 or csv, not '%s'; for best-config tables, see 'tiletune table --help'",
                    name);
   *format = (export_format)found;
-  if (output && same_file(output, db)) return tt_fail(err, TT_BAD_INPUT, "--output %s is the store itself", output);
+  if (output && tt_file_same(output, db)) return tt_fail(err, TT_BAD_INPUT, "--output %s is the store itself", output);
   if (!output && tt_json_flag(flags, "json") && *format != FORMAT_T4)
     return tt_fail(err, TT_BAD_INPUT, "--json prints a summary, so the %s needs --output FILE", name);
   if (!output && *format == FORMAT_BUNDLE && isatty(STDOUT_FILENO))

@@ -1,11 +1,11 @@
 /* tiletune merge: joins stores, and lists the problems that none of them finished. */
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "export/grid.h"
+#include "cli/show.h"
 #include "export/values.h"
 #include "store/store.h"
 
@@ -14,12 +14,6 @@ static const tt_flag merge_flags[] = {
     {"complete", TT_FLAG_SWITCH, NULL, "exit with status 1 if any problem is left undone"},
     {0}};
 
-static bool same_file(const char *a, const char *b) {
-  struct stat first, second;
-  return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-         first.st_ino == second.st_ino;
-}
-
 /* A shell pattern also matches the target of an earlier merge, and the side files that a killed rank left. */
 static bool is_source(const char *path, const char *target, const char *const *all, uint32_t count) {
   static const char *const endings[] = {"-wal", "-shm", "-journal"};
@@ -27,7 +21,7 @@ static bool is_source(const char *path, const char *target, const char *const *a
     for (uint32_t i = 0; tt_ends_with(path, endings[e]) && i < count; i++)
       if (tt_starts_with(path, all[i]) && strcmp(path + strlen(all[i]), endings[e]) == 0) return false;
   }
-  return !same_file(path, target);
+  return !tt_file_same(path, target);
 }
 
 typedef struct {
@@ -87,11 +81,8 @@ static void print_text(const target *t, const json_t *outcome) {
     tt_add_pairs(&text, task.problem, keys);
     tt_grid_take(&grid, &text);
   }
-  tt_grid_write(&grid, TT_GRID_TEXT, &text);
-  fputs(tt_buf_text(&text), stdout);
-  tt_buf_free(&text);
+  tt_show_grid(&grid, TT_GRID_TEXT);
   json_decref(keys);
-  tt_grid_free(&grid);
 }
 
 static bool summarise(const target *t, const json_t *flags, tt_error *err) {

@@ -55,8 +55,8 @@ static bool add_config(json_t *options, const char *text, tt_error *err) {
   json_array_append_new(tt_json_array_at(options, "configs"), config);
   bool ok = true;
   for (size_t i = 0; i < json_array_size(items) && ok; i++) {
-    const char *item = json_string_value(json_array_get(items, i)), *equals = item ? strchr(item, '=') : NULL;
-    ok = equals && json_object_setn_new(config, item, (size_t)(equals - item), tt_json_typed(equals + 1)) == 0;
+    const char *item = json_string_value(json_array_get(items, i));
+    ok = item && tt_json_set_pair(config, item);
   }
   json_decref(items);
   return ok || tt_fail(err, TT_BAD_INPUT, "--config wants name=value,name=value, not '%s'", text);

@@ -72,12 +72,8 @@ void tt_grid_subject(tt_grid *grid, const json_t *result) {
   free(config);
 }
 
-static void grid_bytes(tt_grid *grid, double bytes) {
-  tt_buf text = {0};
-  if (bytes > 0) tt_add_bytes(&text, bytes);
-  tt_grid_text(grid, text.data);
-  tt_buf_free(&text);
-}
+/* Nothing for 0, so that a column of zeros is left out. */
+static void grid_bytes(tt_grid *grid, double bytes) { tt_grid_bytes(grid, bytes > 0 ? bytes : NAN); }
 
 static void add_result(tt_grid *grid, const char *place, const json_t *result, const json_t *best,
                        const json_t *metrics) {
