@@ -7,6 +7,7 @@
 #include "cli/cli.h"
 #include "export/bundle.h"
 #include "export/escape.h"
+#include "export/output.h"
 #include "export/select.h"
 #include "export/space_csv.h"
 #include "export/t4.h"
@@ -51,6 +52,7 @@ static bool check_usage(const json_t *flags, const char *db, export_format *form
                    name);
   *format = (export_format)found;
   if (output && tt_file_same(output, db)) return tt_fail(err, TT_BAD_INPUT, "--output %s is the store itself", output);
+  if (output && !tt_output_allowed(output, err)) return false;
   if (!output && tt_json_flag(flags, "json") && *format != FORMAT_T4)
     return tt_fail(err, TT_BAD_INPUT, "--json prints a summary, so the %s needs --output FILE", name);
   if (!output && *format == FORMAT_BUNDLE && isatty(STDOUT_FILENO))

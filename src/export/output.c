@@ -18,12 +18,16 @@ static bool is_database(const char *path) {
   return found;
 }
 
+bool tt_output_allowed(const char *path, tt_error *err) {
+  return !is_database(path) || tt_fail(err, TT_BAD_INPUT, "%s is a store, and writing there would destroy it", path);
+}
+
 bool tt_output_write(const char *path, const tt_buf *content, tt_error *err) {
   if (!path || strcmp(path, "-") == 0) {
     fwrite(tt_buf_text(content), 1, content->size, stdout); /* main reports a failure */
     return true;
   }
-  if (is_database(path)) return tt_fail(err, TT_BAD_INPUT, "%s is a store, and writing there would destroy it", path);
+  if (!tt_output_allowed(path, err)) return false;
   char *dir = tt_path_dir(path);
   const bool ok = tt_dir_make(dir, err) && tt_file_write(path, tt_buf_text(content), content->size, true, err);
   free(dir);

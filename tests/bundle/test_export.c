@@ -150,7 +150,17 @@ START_TEST(mistakes_are_explained) {
 }
 END_TEST
 
+START_TEST(no_other_store_is_written_over) {
+  add_winners();
+  const tt_ran ran = tt_sh("cp tiletune.db other.db && tiletune export --format bundle --output other.db");
+  ck_assert_exit(ran, 2);
+  ck_assert_contains(ran.err, "other.db is a store");
+  ck_assert_exit(tt_sh("cmp tiletune.db other.db"), 0);
+}
+END_TEST
+
 void tt_suite(TCase *tests) {
+  tcase_add_test(tests, no_other_store_is_written_over);
   tcase_add_test(tests, a_bundle_holds_each_winner_and_each_cubin_once);
   tcase_add_test(tests, filters_choose_the_winners);
   tcase_add_test(tests, problems_with_no_winner_are_named);
