@@ -1,4 +1,4 @@
-/* The strategies that ignore scores: exhaustive and random. */
+/* The strategies that ignore scores: exhaustive and random. In an enumerated space, each is an order of its indices. */
 #include "search/method.h"
 
 static tt_ask propose_next(tt_search *search, tt_point *point, tt_error *err) {
@@ -10,8 +10,12 @@ static tt_ask propose_next(tt_search *search, tt_point *point, tt_error *err) {
 
 static tt_ask propose_random(tt_search *search, tt_point *point, tt_error *err) {
   (void)err;
-  return tt_search_random(search, point);
+  if (!tt_space_enumerated(search->space)) return tt_search_random(search, point);
+  uint64_t *next = search->state;
+  *point =
+      tt_space_point(search->space, tt_pcg_permute(search->rng, (uint64_t)tt_space_size(search->space), (*next)++));
+  return TT_ASK_POINT;
 }
 
 const tt_method tt_method_exhaustive = {"exhaustive", TT_METHOD_BLIND, sizeof(uint64_t), propose_next, NULL};
-const tt_method tt_method_random = {"random", TT_METHOD_BLIND, 1, propose_random, NULL};
+const tt_method tt_method_random = {"random", TT_METHOD_BLIND, sizeof(uint64_t), propose_random, NULL};

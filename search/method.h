@@ -2,6 +2,7 @@
 #ifndef TT_SEARCH_METHOD_H
 #define TT_SEARCH_METHOD_H
 
+#include "search/known.h"
 #include "search/strategy.h"
 
 typedef struct {
@@ -13,7 +14,7 @@ typedef struct {
 } tt_visit;
 
 typedef enum {
-  TT_METHOD_BLIND,    /* ignores scores */
+  TT_METHOD_BLIND, /* ignores scores. In an enumerated space it has no trials, and must itself never repeat a point */
   TT_METHOD_ADAPTIVE, /* is charged for earlier results at once, and has the hints tried for it */
   TT_METHOD_SCRIPTED  /* is asked even when the limits are reached, so that it can see its last results */
 } tt_method_kind;
@@ -46,6 +47,7 @@ struct tt_search {
   size_t trial_capacity, told_capacity, hint_capacity;
   uint32_t *slots; /* a hash table of trial indices plus one */
   size_t slot_count;
+  tt_known known; /* where there are no trials */
   uint32_t hints_used;
   uint64_t spent, since_best;
   double best_charged, started;

@@ -86,6 +86,7 @@ void tt_search_free(tt_search *search) {
   free(search->told);
   free(search->slots);
   free(search->hints);
+  tt_known_free(&search->known);
   free(search);
 }
 
@@ -122,10 +123,24 @@ static tt_visit *add_trial(tt_search *search, const tt_point *point) {
   return &search->trials[search->trial_count++];
 }
 
+/* Without them, a search's memory does not grow with the points that it tries. */
+static bool keeps_trials(const tt_search *search) {
+  return search->method->kind != TT_METHOD_BLIND || !tt_space_enumerated(search->space);
+}
+
+static uint64_t index_of(const tt_search *search, const tt_point *point) {
+  uint64_t index = 0;
+  return tt_space_index(search->space, point, &index) ? index : UINT64_MAX;
+}
+
+static double score_of(const tt_outcome *outcome) {
+  return tt_status_timed(outcome->status) && isfinite(outcome->score) ? outcome->score : INFINITY;
+}
+
 static void record(tt_search *search, tt_visit *trial, const tt_outcome *outcome) {
   trial->told = true;
   trial->status = outcome->status;
-  if (tt_status_timed(outcome->status) && isfinite(outcome->score)) trial->score = outcome->score;
+  trial->score = score_of(outcome);
   if (search->method->kind == TT_METHOD_SCRIPTED) trial->result = json_deep_copy(outcome->result);
   search->told = tt_grow(search->told, &search->told_capacity, search->told_count + 1, sizeof *search->told);
   search->told[search->told_count++] = (uint32_t)(trial - search->trials);
@@ -134,23 +149,37 @@ static void record(tt_search *search, tt_visit *trial, const tt_outcome *outcome
 }
 
 /* Patience starts with the first success. */
-static void note_progress(tt_search *search, const tt_visit *trial) {
-  const bool better = trial->score < search->best_charged;
-  if (better) search->best_charged = trial->score;
+static void note_progress(tt_search *search, double score) {
+  const bool better = score < search->best_charged;
+  if (better) search->best_charged = score;
   search->since_best = better || isinf(search->best_charged) ? 0 : search->since_best + 1;
 }
 
-static void charge(tt_search *search, tt_visit *trial) {
-  trial->charged = true;
+/* Returns whether the point's result is known already. */
+static bool charge(tt_search *search, const tt_point *point) {
+  double score = INFINITY;
+  bool known = false;
+  if (keeps_trials(search)) {
+    tt_visit *trial = find_trial(search, point);
+    known = trial != NULL;
+    if (!known) trial = add_trial(search, point);
+    trial->charged = true;
+    score = trial->score;
+  } else {
+    known = tt_known_find(&search->known, index_of(search, point), &score);
+  }
   search->spent++;
-  if (trial->told) note_progress(search, trial);
+  if (known) note_progress(search, score);
+  return known;
 }
 
 void tt_search_know(tt_search *search, const tt_point *point, const tt_outcome *outcome) {
-  if (find_trial(search, point)) return;
-  tt_visit *trial = add_trial(search, point);
-  record(search, trial, outcome);
-  if (search->method->kind == TT_METHOD_ADAPTIVE) charge(search, trial);
+  if (!keeps_trials(search)) {
+    tt_known_add(&search->known, index_of(search, point), score_of(outcome));
+  } else if (!find_trial(search, point)) {
+    record(search, add_trial(search, point), outcome);
+    if (search->method->kind == TT_METHOD_ADAPTIVE) charge(search, point);
+  }
 }
 
 void tt_search_hint(tt_search *search, const tt_point *point) {
@@ -173,9 +202,7 @@ tt_ask tt_search_ask(tt_search *search, tt_point *point, tt_error *err) {
     const tt_ask answer = propose(search, point, err);
     search->ended = answer == TT_ASK_DONE || answer == TT_ASK_ERROR;
     if (answer != TT_ASK_POINT) return answer;
-    tt_visit *known = find_trial(search, point);
-    charge(search, known ? known : add_trial(search, point));
-    if (known) continue;
+    if (charge(search, point)) continue;
     search->pending++;
     return TT_ASK_POINT;
   }
@@ -185,10 +212,10 @@ tt_ask tt_search_ask(tt_search *search, tt_point *point, tt_error *err) {
 
 void tt_search_tell(tt_search *search, const tt_point *point, const tt_outcome *outcome) {
   tt_visit *trial = find_trial(search, point);
-  if (!trial || trial->told) return;
+  if (keeps_trials(search) && (!trial || trial->told)) return;
+  if (trial) record(search, trial, outcome);
   search->pending--;
-  record(search, trial, outcome);
-  note_progress(search, trial);
+  note_progress(search, score_of(outcome));
 }
 
 tt_ask tt_search_random(tt_search *search, tt_point *point) {

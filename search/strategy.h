@@ -38,7 +38,7 @@ void tt_search_free(tt_search *search);
 void tt_search_know(tt_search *search, const tt_point *point, const tt_outcome *outcome);
 /* Before the first ask: a promising point, to be tried early. Strategies that ignore scores ignore hints. */
 void tt_search_hint(tt_search *search, const tt_point *point);
-/* Many points may be pending at once, and they may be told in any order. */
+/* Many points may be pending at once, and they may be told in any order, each once. */
 tt_ask tt_search_ask(tt_search *search, tt_point *point, tt_error *err);
 void tt_search_tell(tt_search *search, const tt_point *point, const tt_outcome *outcome);
 

@@ -39,3 +39,22 @@ void tt_pcg_shuffle(tt_pcg *rng, uint32_t *items, uint32_t count) {
     items[left - 1] = item;
   }
 }
+
+/* A Feistel network permutes an even number of bits; it is applied again until the result is in range. */
+uint64_t tt_pcg_permute(tt_pcg key, uint64_t count, uint64_t place) {
+  enum { ROUNDS = 8, FEWEST_HALF_BITS = 3 }; /* narrower halves give some orders more often than others */
+  uint32_t half_bits = FEWEST_HALF_BITS;
+  while (half_bits < 32 && (count - 1) >> 2 * half_bits) half_bits++;
+  const uint64_t mask = ((uint64_t)1 << half_bits) - 1;
+  do {
+    uint64_t left = place >> half_bits, right = place & mask;
+    tt_pcg keys = key;
+    for (uint32_t round = 0; round < ROUNDS; round++) {
+      tt_pcg mixer = tt_pcg_seed(tt_pcg_below(&keys, UINT64_MAX), right);
+      const uint64_t mixed = left ^ (tt_pcg_next(&mixer) & mask);
+      left = right, right = mixed;
+    }
+    place = left << half_bits | right;
+  } while (place >= count);
+  return place;
+}

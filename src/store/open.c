@@ -181,9 +181,10 @@ static bool set_journal(tt_store *store, bool log, tt_error *err) {
 static bool start(tt_store *store, const char *file, tt_journal journal, tt_error *err) {
   bool empty = false;
   if (!connect_to(store, file, err) || !settle_schema(store, false, &empty, err)) return false;
+  /* A writer mostly appends, so 256 KiB of pages serve it as well as the default, which would take long to fill. */
   if (store->mode == TT_STORE_WRITE)
     return set_journal(store, journal == TT_JOURNAL_BY_FILE_SYSTEM && on_local_disk(file), err) &&
-           (!empty || settle_schema(store, true, &empty, err));
+           tt_db_exec(store, "PRAGMA cache_size = -256", err) && (!empty || settle_schema(store, true, &empty, err));
   if (!empty) return true;
   /* Its writer has only just begun, or died then: the reader sees a store with nothing in it. */
   disconnect(store);

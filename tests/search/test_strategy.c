@@ -1,6 +1,7 @@
 /* The ask-and-tell contract, for every strategy, and that the adaptive ones learn. */
 #include "base/clock.h"
 #include "fixture.h"
+#include "search/method.h"
 
 static const char *const names[] = {"exhaustive", "random", "local", "anneal", "genetic", "model"};
 enum { FIRST_ADAPTIVE = 2, MODEL = 5, MAX_ASKED = 700 };
@@ -220,6 +221,36 @@ START_TEST(patience_and_time_end_a_search) {
 }
 END_TEST
 
+START_TEST(a_blind_search_keeps_nothing_of_what_it_tries) {
+  tt_space *space = make_space(4, 10, NULL, 0);
+  tt_search *search = open_search(names[_i], space, (tt_search_options){.budget = 20000});
+  static bool asked[10000];
+  uint32_t distinct = 0;
+  tt_point point;
+  tt_error err;
+  for (uint64_t index = 0; tt_search_ask(search, &point, &err) == TT_ASK_POINT; asked[index] = true) {
+    const tt_outcome outcome = bowl(&point, NULL);
+    tt_search_tell(search, &point, &outcome);
+    distinct += tt_space_index(space, &point, &index) && !asked[index];
+  }
+  ck_assert_uint_eq(distinct, 10000);
+  ck_assert_uint_eq(search->trial_capacity + search->told_capacity + search->slot_count + search->known.capacity, 0);
+  tt_search_free(search);
+  tt_space_free(space);
+}
+END_TEST
+
+START_TEST(earlier_results_count_toward_a_blind_searchs_patience) {
+  tt_space *space = make_space(5, 10, NULL, 0);
+  const history whole = drive(open_search(names[_i], space, (tt_search_options){.patience = 12}), space, flat, 1);
+  tt_search *search = open_search(names[_i], space, (tt_search_options){.patience = 12});
+  const tt_outcome outcome = flat(NULL, NULL);
+  for (uint32_t i = 10; i-- > 0;) tt_search_know(search, &whole.asked[i], &outcome);
+  ck_assert_uint_eq(drive(search, space, flat, 1).count, 3);
+  tt_space_free(space);
+}
+END_TEST
+
 START_TEST(auto_is_exhaustive_where_that_is_cheap) {
   const struct {
     uint32_t values;
@@ -252,5 +283,7 @@ void tt_suite(TCase *tests) {
   tcase_add_loop_test(tests, a_resumed_search_spends_only_the_rest, 0, count);
   tcase_add_loop_test(tests, hints_come_first_unless_scores_are_ignored, 0, count);
   tcase_add_test(tests, patience_and_time_end_a_search);
+  tcase_add_loop_test(tests, a_blind_search_keeps_nothing_of_what_it_tries, 0, FIRST_ADAPTIVE);
+  tcase_add_loop_test(tests, earlier_results_count_toward_a_blind_searchs_patience, 0, FIRST_ADAPTIVE);
   tcase_add_test(tests, auto_is_exhaustive_where_that_is_cheap);
 }

@@ -24,7 +24,9 @@ static void run_trials(tt_search *search, uint32_t count, uint32_t skip) {
 
 START_TEST(factors_fits_and_leaves_the_mean_to_told_rows) {
   tt_space *space = make_space(3, 12, NULL, 0);
-  tt_search *search = tt_search_with(&tt_method_random, space, &(tt_search_options){0});
+  tt_method random_with_trials = tt_method_random;
+  random_with_trials.kind = TT_METHOD_ADAPTIVE;
+  tt_search *search = tt_search_with(&random_with_trials, space, &(tt_search_options){0});
   tt_surrogate *gp = tt_alloc(1, sizeof *gp);
   tt_surrogate_init(gp, space);
   run_trials(search, TRIALS - 12, TRIALS);
