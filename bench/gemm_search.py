@@ -6,13 +6,13 @@ Every run starts with an empty cache and store, and its time is the whole proces
 
 from pathlib import Path
 
-from harness import Scratch, main, pairs, print_table
+from harness import Scratch, main, pairs, print_table, set_flags
 
 SIDE, SEEDS = 3072, 3
 JOB = [str(Path(__file__).resolve().parents[1] / "scripts" / "gemm.lua")]
 # Our kernels alone, with more tiles than the job keeps by default.
 SETTINGS = {"m": SIDE, "n": SIDE, "k": SIDE, "library": "false", "tiles": 40, "slack": 2}
-JOB += [word for key, value in SETTINGS.items() for word in ("--set", f"{key}={value}")]
+JOB += set_flags(SETTINGS)
 # What a run takes besides its search: starting, loading cuBLAS, and a final of this length.
 FINALS, OVERHEAD_S = "300ms", 1.3
 
@@ -29,7 +29,7 @@ def search(tiletune: str) -> None:
     guesses = [result for result in final["top"] if "name" in result]
     configs = {pairs(result["config"]) for result in [*final["top"], *(run[2]["best"] for run in runs)]}
     flags = [word for config in sorted(configs) for word in ("--config", config)]
-    results = whole.run("bench", *JOB, *flags)["problems"][0]["results"]
+    results = whole.run("bench", *JOB, *flags, "--rest", "1")["problems"][0]["results"]
     times = {pairs(result["config"]): result["time_ms"] for result in results if "config" in result}
 
     def standing(config: dict[str, int]) -> list[str]:
@@ -41,9 +41,9 @@ def search(tiletune: str) -> None:
         for name, seconds, found in runs
     ]
     rows += [[f"the job's `{guess['name']}`, with no search", "", "", "", *standing(guess["config"])] for guess in guesses]
-    columns = ["run", "tried", "seconds", "of exhaustive", "winner, us", "behind the best"]
-    print_table(f"`scripts/gemm.lua` with {pairs(SETTINGS)}", columns, rows)
-    print("\nThe winners and the exhaustive run's finalists are timed together by `tiletune bench`.")
+    columns = "run | tried | seconds | of exhaustive | winner, us | behind the best"
+    print_table(columns, rows, f"`scripts/gemm.lua` with {pairs(SETTINGS)}")
+    print("\nThe winners and the exhaustive run's finalists are timed together by `tiletune bench --rest 1`.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What the GPU benchmarks of the tuner itself share: running tiletune in a scratch folder, and printing tables."""
+"""What the GPU benchmarks share: running tiletune in a scratch folder, and printing tables."""
 
 import argparse
 import json
@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,40 +15,48 @@ JOBS = Path(__file__).resolve().parent / "jobs"
 
 
 class Scratch:
-    """A folder with its own store and cubin cache, both empty at first."""
+    """A folder with its own store and caches, all empty at first."""
 
-    def __init__(self, tiletune: str) -> None:
-        self.tiletune = tiletune
+    def __init__(self, program: str, timeout: float = 300) -> None:
+        self.program, self.timeout = program, timeout
         self.folder = tempfile.TemporaryDirectory()
         self.path = Path(self.folder.name)
         self.seconds = 0.0
 
     def start(self, *words: str) -> "subprocess.Popen[str]":
-        env = {**os.environ, "XDG_CACHE_HOME": str(self.path / "cache")}
-        command = [self.tiletune, *words, "--json", "--quiet"]
+        env = {**os.environ, "XDG_CACHE_HOME": f"{self.path}/cache", "CUDA_CACHE_PATH": f"{self.path}/driver"}
+        command = [self.program, *words, "--json", "--quiet"]
         return subprocess.Popen(command, cwd=self.path, env=env, stdout=subprocess.PIPE, text=True)
 
     def run(self, *words: str) -> Any:
-        """The command's JSON; `seconds` becomes its wall time."""
+        """The JSON on the command's last lines; `seconds` becomes its wall time."""
         start = time.perf_counter()
-        process = self.start(*words)
-        out, _ = process.communicate(timeout=300)
+        with self.start(*words) as process:
+            try:
+                out, _ = process.communicate(timeout=self.timeout)
+            finally:
+                process.kill()
         self.seconds = time.perf_counter() - start
         if process.returncode != 0:
-            sys.exit(f"tiletune {' '.join(words)} exited with {process.returncode}: {out[-2000:]}")
-        return json.loads(out)
+            sys.exit(f"{self.program} {' '.join(words)} exited with {process.returncode}: {out[-2000:]}")
+        return json.loads(out[out.rfind("\n{") + 1 :])
 
 
-def pairs(config: dict[str, Any]) -> str:
+def pairs(config: Mapping[str, object], separator: str = ",") -> str:
     """As --config takes it."""
     words = {name: str(value).lower() if isinstance(value, bool) else value for name, value in config.items()}
-    return ",".join(f"{name}={word}" for name, word in words.items())
+    return separator.join(f"{name}={word}" for name, word in sorted(words.items()))
 
 
-def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    print(f"\n## {title}\n")
-    for row in [columns, ["---"] * len(columns), *rows]:
-        print("| " + " | ".join(str(cell) for cell in row) + " |", flush=True)
+def set_flags(settings: Mapping[str, object]) -> list[str]:
+    return [word for key, value in settings.items() for word in ("--set", pairs({key: value}))]
+
+
+def print_table(columns: str, rows: Iterable[Iterable[object]], title: str | None = None) -> None:
+    """`columns` are separated by bars."""
+    print(f"\n## {title}\n" if title else "")
+    for row in [[columns], ["---"] * (columns.count("|") + 1), *rows]:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
 
 
 def main(description: str | None, parts: Sequence[Callable[[str], None]]) -> None:

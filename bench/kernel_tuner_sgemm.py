@@ -10,13 +10,12 @@ import argparse
 import json
 import os
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+
+from harness import JOBS, Scratch, pairs, print_table
 
 # These mirror sgemm.lua; the run fails if the two tuners see spaces of different sizes.
 SIDE = 2048
@@ -75,51 +74,36 @@ def tune_with_kernel_tuner(jobs: Path) -> Tuning:
     return Tuning(f"Kernel Tuner {kernel_tuner.__version__}", seconds, len(results), len(passed), winner, detail)
 
 
-def run_cold(command: list[str], timeout: float) -> tuple[Any, float]:
-    """The JSON on a command's last lines, and its seconds. Its folder, and so its store, and all caches are new."""
-    with tempfile.TemporaryDirectory() as folder:
-        env = {**os.environ, "XDG_CACHE_HOME": f"{folder}/cache", "CUDA_CACHE_PATH": f"{folder}/driver"}
-        start = time.perf_counter()
-        done = subprocess.run(command, cwd=folder, env=env, timeout=timeout, capture_output=True, text=True)
-        seconds = time.perf_counter() - start
-    if done.returncode != 0:
-        sys.exit(f"{' '.join(command)} exited with {done.returncode}:\n{done.stdout[-2000:]}{done.stderr[-4000:]}")
-    return json.loads(done.stdout[done.stdout.rfind("\n{") + 1 :]), seconds
-
-
 def tune_with_tiletune(tiletune: str, job: str, repeats: int, timeout: float) -> Tuning:
     """The run of median length; the table lists them all."""
     runs = []
     for _ in range(repeats):
-        report, seconds = run_cold([tiletune, "tune", job, "--strategy", "exhaustive", "--json"], timeout)
-        final = report["problems"][0]
+        scratch = Scratch(tiletune, timeout)
+        final = scratch.run("tune", job, "--strategy", "exhaustive")["problems"][0]
         passed = final["counts"].get("ok", 0) + final["counts"].get("pruned", 0)
-        runs.append(Tuning("tiletune", seconds, final["measured"], passed, final["best"]["config"], ""))
+        runs.append(Tuning("tiletune", scratch.seconds, final["measured"], passed, final["best"]["config"], ""))
     middle = statistics.median_high(run.seconds for run in runs)
     median = next(run for run in runs if run.seconds == middle)
     median.detail = "median of " + ", ".join(f"{run.seconds:.2f} s" for run in runs)
     return median
 
 
-def pairs(config: dict[str, int]) -> str:
-    return ",".join(f"{name}={config[name]}" for name in PARAMS)
-
-
 def time_winners(tiletune: str, job: str, tunings: list[Tuning], timeout: float) -> tuple[str, list[float]]:
     """The GPU's name, and each tuning's winner's time in ms."""
     configs = list(dict.fromkeys(pairs(tuning.winner) for tuning in tunings))
     flags = [word for config in configs for word in ("--config", config)]
-    report, _ = run_cold([tiletune, "bench", job, *flags, "--json"], timeout)
+    report = Scratch(tiletune, timeout).run("bench", job, *flags)
     times = {pairs(r["config"]): r["time_ms"] for r in report["problems"][0]["results"] if "config" in r}
     return report["device"], [times[pairs(tuning.winner)] for tuning in tunings]
 
 
-def print_table(device: str, theirs: Tuning, ours: Tuning, winner_ms: list[float]) -> None:
-    print(f"sgemm, n = {SIDE}, on {device} with {len(os.sched_getaffinity(0))} host cores\n")
-    print("| tuner | tried | passed | seconds | notes | winner | winner, ms |")
-    print("|---|---|---|---|---|---|---|")
-    for t, ms in zip((theirs, ours), winner_ms):
-        print(f"| {t.tuner} | {t.tried} | {t.passed} | {t.seconds:.2f} | {t.detail} | {pairs(t.winner)} | {ms:.4f} |")
+def print_report(device: str, theirs: Tuning, ours: Tuning, winner_ms: list[float]) -> None:
+    print(f"sgemm, n = {SIDE}, on {device} with {len(os.sched_getaffinity(0))} host cores")
+    rows = [
+        (t.tuner, t.tried, t.passed, f"{t.seconds:.2f}", t.detail, pairs(t.winner), f"{ms:.4f}")
+        for t, ms in zip((theirs, ours), winner_ms)
+    ]
+    print_table("tuner | tried | passed | seconds | notes | winner | winner, ms", rows)
     print(f"\ntiletune tunes {theirs.seconds / ours.seconds:.1f}x as fast.", end=" ")
     print(f"Its winner's time is {winner_ms[1] / winner_ms[0] - 1:+.1%} against Kernel Tuner's.")
 
@@ -127,10 +111,11 @@ def print_table(device: str, theirs: Tuning, ours: Tuning, winner_ms: list[float
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tiletune", type=Path, help="the tiletune program")
-    parser.add_argument("jobs", type=Path, nargs="?", default=Path(__file__).parent / "jobs", help="sgemm.lua's folder")
+    parser.add_argument("jobs", type=Path, nargs="?", default=JOBS, help="sgemm.lua's folder")
     parser.add_argument("--repeats", type=int, default=3, help="how many times tiletune tunes (default 3)")
     parser.add_argument("--timeout", type=float, default=300, help="seconds for any one step (default 300)")
     parser.add_argument("--peer", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--json", "--quiet", action="store_true", help=argparse.SUPPRESS)  # Scratch gives the peer these
     args = parser.parse_args()
     tiletune, jobs = str(args.tiletune.resolve()), args.jobs.resolve()
     if args.peer:
@@ -140,11 +125,11 @@ def main() -> None:
     job = str(jobs / "sgemm.lua")
     ours = tune_with_tiletune(tiletune, job, args.repeats, args.timeout)
     print(ours, file=sys.stderr, flush=True)
-    peer = [sys.executable, str(Path(__file__).resolve()), tiletune, str(jobs), "--peer"]
-    theirs = Tuning(**run_cold(peer, args.timeout)[0])
+    peer = Scratch(sys.executable, args.timeout)
+    theirs = Tuning(**peer.run(str(Path(__file__).resolve()), tiletune, str(jobs), "--peer"))
     print(theirs, file=sys.stderr, flush=True)
     device, winner_ms = time_winners(tiletune, job, [theirs, ours], args.timeout)
-    print_table(device, theirs, ours, winner_ms)
+    print_report(device, theirs, ours, winner_ms)
     if theirs.tried != ours.tried:
         sys.exit(f"the tuners tried different spaces: {theirs.tried} and {ours.tried} variants")
 

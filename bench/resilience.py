@@ -35,7 +35,7 @@ def faults(tiletune: str) -> None:
     final = scratch.run("tune", str(JOBS / "faults.lua"), "--timeout", "2s")["problems"][0]
     counts = ", ".join(f"{status} {count}" for status, count in final["counts"].items() if count)
     row = [counts, final["best"]["config"]["fault"], f"{scratch.seconds:.1f}", len(processes())]
-    print_table("One right variant and eight faulty ones", ["counts", "winning fault", "seconds", "processes left"], [row])
+    print_table("counts | winning fault | seconds | processes left", [row], "One right variant and eight faulty ones")
 
 
 def resume(tiletune: str) -> None:
@@ -50,14 +50,14 @@ def resume(tiletune: str) -> None:
     rows = [["first, ended by `kill -9`", stored(scratch), f"{seconds:.2f}", len(processes())]]
     for name in ("second", "third"):
         rows.append([name, scratch.run(*command)["problems"][0]["measured"], f"{scratch.seconds:.2f}", len(processes())])
-    print_table("Resuming the 216 variants of sgemm", ["run", "measured", "seconds", "processes left"], rows)
+    print_table("run | measured | seconds | processes left", rows, "Resuming the 216 variants of sgemm")
 
 
 def memory(tiletune: str) -> None:
-    scratch, variants = Scratch(tiletune), 2000
+    scratch, variants = Scratch(tiletune), 4000
     settings = ("--set", f"variants={variants}", "--set", "us=5")
     process = scratch.start("tune", str(JOBS / "spin.lua"), *settings, "--strategy", "exhaustive")
-    rows, marks = [], [variants // 8, variants // 2, variants * 7 // 8]
+    rows, marks = [], [variants * eighths // 8 for eighths in (1, 3, 5, 7)]
     while marks and process.poll() is None:
         done, sizes = stored(scratch), dict(processes().values())
         if done >= marks[0]:
@@ -65,7 +65,7 @@ def memory(tiletune: str) -> None:
             marks.pop(0)
         time.sleep(0.05)
     process.communicate()
-    print_table("Resident memory, in MB", ["variants tried", "supervisor", "worker"], rows)
+    print_table("variants tried | supervisor | worker", rows, "Resident memory, in MB")
 
 
 if __name__ == "__main__":

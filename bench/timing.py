@@ -11,6 +11,7 @@ from typing import Any
 from harness import JOBS, Scratch, main, pairs, print_table
 
 SPIN, COPY, SGEMM = (str(JOBS / f"{name}.lua") for name in ("spin", "copy", "sgemm"))
+SIDE = 4096
 
 
 def medians_us(report: Any) -> list[float]:
@@ -31,7 +32,7 @@ def spins(tiletune: str) -> None:
         for us, problem, median in zip(lengths, report["problems"], medians_us(report)):
             floor, worst = 1000 * problem["method"]["floor_ms"], 1000 * max(problem["results"][0]["samples_ms"])
             rows.append([host, us, f"{floor:.2f}", f"{median:.2f}", f"{median - us - floor:+.2f}", f"{worst:.2f}"])
-    print_table("Spins of known length, in us", ["host", "length", "floor", "median", "error", "slowest sample"], rows)
+    print_table("host | length | floor | median | error | slowest sample", rows, "Spins of known length, in us")
 
 
 def flushes(tiletune: str) -> None:
@@ -41,7 +42,7 @@ def flushes(tiletune: str) -> None:
         report = scratch.run("bench", COPY, "--sweep", "mib=8,32,256", "--repeats", "40ms", *method.split())
         floor = 1000 * report["problems"][0]["method"]["floor_ms"]
         rows.append([f"`{method}`", *(f"{us:.1f}" for us in [floor, *medians_us(report)])])
-    print_table("A copy kernel by each method, in us", ["method", "floor", "8 MiB", "32 MiB", "256 MiB"], rows)
+    print_table("method | floor | 8 MiB | 32 MiB | 256 MiB", rows, "A copy kernel by each method, in us")
 
 
 def triton(tiletune: str) -> None:
@@ -69,7 +70,17 @@ def triton(tiletune: str) -> None:
         theirs[f"copy, {mib} MiB"] = peer(probes, "copy", (mib << 8,), (256,), c, a, np.int32(mib << 16))
     theirs["sgemm, 2048"] = peer(sgemm, "sgemm", (16, 16), (16, 16), c, a, b, np.int32(2048))
     rows = [[name, f"{us:.1f}", f"{own:.1f}", f"{own / us - 1:+.1%}"] for (name, us), own in zip(theirs.items(), ours)]
-    print_table("Medians beside `triton.testing.do_bench`, in us", ["kernel", "do_bench", "tiletune", "gap"], rows)
+    print_table("kernel | do_bench | tiletune | gap", rows, "Medians beside `triton.testing.do_bench`, in us")
+
+    x, y, z = (tensor[: SIDE * SIDE].view(SIDE, SIDE).half() for tensor in (a, b, c))
+    cublas = ("bench", str(JOBS / "cublas.lua"), "--set", f"n={SIDE}")
+    rows = [["do_bench"], ["tiletune"], ["tiletune `--rest 1`"]]
+    for _ in range(3):
+        time.sleep(0.5)
+        rows[0].append(f"{1000 * do_bench(lambda: torch.matmul(x, y, out=z), return_mode='median'):.1f}")
+        for row, rest in zip(rows[1:], "01"):
+            row.append(f"{medians_us(scratch.run(*cublas, '--rest', rest))[0]:.1f}")
+    print_table("method | first | second | third", rows, f"Near the power cap: cuBLAS in fp16 at {SIDE}^3, in us")
 
 
 def winners(tiletune: str) -> None:
@@ -82,7 +93,7 @@ def winners(tiletune: str) -> None:
     tied = sum(result["tied"] for result in level["top"])
     rows = [["one is 1% faster", f"it won {won} of {len(races)} tunings, and was tied with no other in {alone}"]]
     rows.append(["all are equal", f"{tied} of the {len(level['top']) - 1} other finalists were tied with the winner"])
-    print_table("64 variants that spin for 100 us", ["case", "outcome"], rows)
+    print_table("case | outcome", rows, "64 variants that spin for 100 us")
 
 
 def racing(tiletune: str) -> None:
@@ -98,8 +109,8 @@ def racing(tiletune: str) -> None:
         spent, winner = final["search"]["timing_ms"], pairs(final["best"]["config"])
         saving, behind = fixed["search"]["timing_ms"] / spent, true_ms[winner] / min(true_ms.values()) - 1
         rows.append([name, f"{spent / 1000:.2f}", f"{saving:.1f}x", winner, f"{behind:.2%}"])
-    columns = ["method", "GPU s timing, finals included", "saving", "winner", "behind the true best"]
-    print_table("Racing the 216 variants of sgemm", columns, rows)
+    columns = "method | GPU s timing, finals included | saving | winner | behind the true best"
+    print_table(columns, rows, "Racing the 216 variants of sgemm")
     print(f"\nThe true best is the fastest of all runs' {len(configs)} finalists, interleaved for 200 ms each.")
 
 

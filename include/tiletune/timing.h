@@ -37,7 +37,8 @@ typedef struct {
   double repeat_ms;     /* default 100 */
   double gap_ms;        /* a random idle gap of up to this before each sample */
   double timeout_s;     /* for one run; default none. After TT_TIMED_OUT the work may still be running */
-  uint64_t reserved[4];
+  double rest;          /* idle this many times a sample's length after it, up to 250 ms, to stay under the power cap */
+  uint64_t reserved[3];
 } tt_timing_options;
 
 /* Queues work on `stream` (a CUstream or cudaStream_t), using buffer set `set`. It must not wait for the stream. */

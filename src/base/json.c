@@ -109,15 +109,13 @@ void tt_json_add_scalar(tt_buf *out, const json_t *value) {
   }
 }
 
-static int by_text(const void *a, const void *b) { return strcmp(*(const char *const *)a, *(const char *const *)b); }
-
 char *tt_json_pairs(const json_t *object) {
   const char **keys = tt_alloc(json_object_size(object), sizeof *keys);
   size_t count = 0;
   const char *key = NULL;
   const json_t *value = NULL;
   json_object_foreach ((json_t *)object, key, value) keys[count++] = key;
-  qsort(keys, count, sizeof *keys, by_text);
+  tt_sort_texts(keys, count);
   tt_buf out = {0};
   for (size_t i = 0; i < count; i++) {
     tt_buf_printf(&out, "%s%s=", i ? " " : "", keys[i]);

@@ -105,3 +105,7 @@ void tt_add_utf8(tt_buf *out, const char *text, size_t size) {
   }
   tt_buf_add(out, text + start, size - start);
 }
+
+static int by_text(const void *a, const void *b) { return strcmp(*(const char *const *)a, *(const char *const *)b); }
+
+void tt_sort_texts(const char **texts, size_t count) { qsort(texts, count, sizeof *texts, by_text); }

@@ -24,4 +24,7 @@ const char *tt_skip_bom(const char *text);
 /* Appends `text`, with '?' for each byte that is not part of valid UTF-8. */
 void tt_add_utf8(tt_buf *out, const char *text, size_t size);
 
+/* By their bytes. */
+void tt_sort_texts(const char **texts, size_t count);
+
 #endif

@@ -151,6 +151,6 @@ bool tt_bundle_time(tt_timer *timer, tt_bundle_binding *const *bindings, uint32_
                         .after = queue_after,
                         .name = "bundle",
                         .sets = count,
-                        .launches = 3 * bindings[0]->plan->op_count}; /* a library GEMM may be three */
+                        .launches = tt_plan_launches(bindings[0]->plan)};
   return tt_time(timer, &work, options, timing, err);
 }

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "bundle/container.h"
 #include "bundle/entry.h"
+#include "gpu/method.h"
 
 static bool attach_cubins(tt_entry *entry, const tt_section *sections, uint32_t section_count, tt_error *err) {
   const json_t *numbers = json_object_get(entry->record, "cubins");
@@ -35,20 +35,9 @@ static bool show_buffers(tt_entry *entry, tt_error *err) {
   return true;
 }
 
-/* A name from a later release gives a value that tt_time refuses; the entry can still be launched. */
-static tt_timing_options *read_method(const json_t *json) {
-  static const char *const flushes[] = {"write", "read", "rotate", "none"}, *const modes[] = {"events", "graph",
-                                                                                              "host"};
-  tt_timing_options *method = tt_alloc(1, sizeof *method);
-  method->flush = (tt_flush)tt_find_name(tt_json_text(json, "flush", "write"), flushes, TT_COUNT(flushes));
-  method->mode = (tt_timing_mode)tt_find_name(tt_json_text(json, "mode", "events"), modes, TT_COUNT(modes));
-  method->number = (uint32_t)tt_json_int(json, "number", 1);
-  method->gap_ms = tt_json_real(json, "gap_ms", 0);
-  return method;
-}
-
 static void show(tt_entry *entry, const json_t *about) {
-  entry->method = read_method(json_object_get(about, "method"));
+  const tt_timing_options method = tt_timing_decode(json_object_get(about, "method"));
+  entry->method = tt_memdup(&method, sizeof method);
   const uint32_t *ops = entry->plan->phase_ops;
   entry->shown = (tt_bundle_entry){.job = tt_json_text(about, "job", ""),
                                    .gpu = tt_json_text(about, "gpu", ""),

@@ -59,9 +59,10 @@ static void print_table(const json_t *problems, tt_grid_style style) {
   tt_show_grid(&grid, style);
   json_decref(keys);
   const json_t *method = json_object_get(json_array_get(problems, 0), "method");
-  if (!as_csv && json_object_get(method, "floor_ms"))
-    printf("\nFlush %s, mode %s; times include a floor of %.1f us.\n", tt_json_text(method, "flush", ""),
-           tt_json_text(method, "mode", ""), 1e3 * tt_json_real(method, "floor_ms", 0));
+  if (as_csv || !json_object_get(method, "floor_ms")) return;
+  putchar('\n');
+  tt_show_method(method);
+  puts(".");
 }
 
 /* Prints the warnings, each once, and fails if a problem has no time at all. */

@@ -14,7 +14,7 @@ static const tt_flag own_flags[] = {
 /* The winner runs beside the same baselines and by the same method as in its final. The job comes from the command
  * line, since a store must not be able to name code to run. */
 static json_t *time_again(tt_lab *lab, const char *script, const json_t *final, tt_error *err) {
-  static const char *const keys[] = {"flush", "mode", "number"};
+  static const char *const keys[] = {"flush", "mode", "number", "rest"};
   const json_t *method = json_object_get(final, "method");
   json_t *flags = json_pack("{s:[O], s:{}}", "problem-list", json_object_get(final, "problem"), "set"), *value = NULL;
   for (size_t i = 0; i < TT_COUNT(keys); i++) json_object_set(flags, keys[i], json_object_get(method, keys[i]));

@@ -125,6 +125,13 @@ static void show_results(const json_t *final, const json_t *best) {
   json_decref(metrics);
 }
 
+void tt_show_method(const json_t *method) {
+  printf("Flush %s, mode %s", tt_json_text(method, "flush", ""), tt_json_text(method, "mode", ""));
+  if (tt_json_real(method, "rest", 0) > 0) printf(", rest %g", tt_json_real(method, "rest", 0));
+  if (json_object_get(method, "floor_ms"))
+    printf("; times include a floor of %.1f us", 1e3 * tt_json_real(method, "floor_ms", 0));
+}
+
 static void show_verdict(const json_t *final, const json_t *best) {
   const json_t *method = json_object_get(final, "method"), *baselines = json_object_get(final, "baselines"),
                *objective = json_object_get(final, "objective");
@@ -133,9 +140,8 @@ static void show_verdict(const json_t *final, const json_t *best) {
   else
     printf("  %s after %" PRId64 " rounds%s", tt_json_flag(final, "settled") ? "Settled" : "Not fully settled",
            tt_json_int(final, "rounds", 0), tt_json_flag(final, "reused") ? " of a stored final" : "");
-  printf(". Flush %s, mode %s", tt_json_text(method, "flush", ""), tt_json_text(method, "mode", ""));
-  if (json_object_get(method, "floor_ms"))
-    printf("; times include a floor of %.1f us", 1e3 * tt_json_real(method, "floor_ms", 0));
+  fputs(". ", stdout);
+  tt_show_method(method);
   printf("%s%s.\n", tt_json_flag(best, "untimed") ? "; some work is untimed" : "",
          tt_json_flag(best, "verified") ? "" : "; unverified, since the job has no reference");
   tt_buf notes = {0};

@@ -13,4 +13,7 @@ void tt_grid_subject(tt_grid *grid, const json_t *result);
 /* Prints and frees. */
 void tt_show_grid(tt_grid *grid, tt_grid_style style);
 
+/* A sentence, without its full stop. */
+void tt_show_method(const json_t *method);
+
 #endif

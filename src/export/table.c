@@ -128,7 +128,10 @@ char *tt_table_title(const json_t *table) {
 char *tt_row_method(const json_t *row) {
   const json_t *method = json_object_get(row, "method");
   if (!method) return tt_strdup("");
-  return tt_format("flush=%s mode=%s", tt_json_text(method, "flush", "?"), tt_json_text(method, "mode", "?"));
+  tt_buf text = {0};
+  tt_buf_printf(&text, "flush=%s mode=%s", tt_json_text(method, "flush", "?"), tt_json_text(method, "mode", "?"));
+  if (tt_json_real(method, "rest", 0) > 0) tt_buf_printf(&text, " rest=%g", tt_json_real(method, "rest", 0));
+  return text.data;
 }
 
 tt_rate tt_rate_of(const json_t *rows, const char *path) {

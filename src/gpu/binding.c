@@ -49,7 +49,7 @@ static bool encode_map(const tt_binding *binding, const tt_tensor_map *map, void
 
 static tt_gemm_addresses gemm_addresses(const tt_binding *binding, const tt_gemm *gemm) {
   return (tt_gemm_addresses){address_of(binding, gemm->a), address_of(binding, gemm->b), address_of(binding, gemm->c),
-                             gemm->workspace ? binding->workspace + binding->program->plan->library_offset : 0};
+                             gemm->workspace ? binding->workspace : 0};
 }
 
 static bool bind_op(tt_program *program, const tt_binding *binding, const tt_op *op, bound_op *bound, tt_error *err) {

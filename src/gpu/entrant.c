@@ -25,14 +25,6 @@ static bool queue_after(void *user, void *stream, uint32_t set, tt_error *err) {
          tt_arena_restore_ahead(entrant->arena, set, stream, err);
 }
 
-/* A library GEMM may be a memset and two kernels. */
-static uint32_t count_launches(const tt_plan *plan) {
-  uint32_t launches = 1;
-  for (uint32_t i = 0; i < plan->op_count; i++)
-    if (plan->ops[i].phase != TT_PHASE_ONCE) launches += plan->ops[i].kind == TT_OP_GEMM ? 3 : 1;
-  return launches;
-}
-
 static bool load_program(tt_entrant *entrant, const tt_frame *request, tt_error *err) {
   const tt_plan *plan = entrant->plan;
   const void **cubins = tt_alloc(plan->module_count, sizeof *cubins);
@@ -73,8 +65,8 @@ bool tt_entrant_load(tt_entrant *entrant, tt_arena *arena, const tt_frame *reque
   entrant->bindings = tt_alloc(arena->sets, sizeof(tt_binding *));
   const tt_plan *plan = entrant->plan = tt_plan_decode(json_object_get(request->json, "plan"), arena->buffers, err);
   if (!plan) return false;
-  entrant->sampler.work =
-      (tt_work){queue_timed, entrant, queue_before, queue_after, entrant->name, arena->sets, count_launches(plan), {0}};
+  entrant->sampler.work = (tt_work){queue_timed,   entrant,     queue_before,           queue_after,
+                                    entrant->name, arena->sets, tt_plan_launches(plan), {0}};
   bool ok = load_program(entrant, request, err) && make_workspace(entrant, err);
   for (uint32_t set = 0; set < arena->sets && ok; set++) ok = bind_set(entrant, set, err);
   return ok;

@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "gpu/device.h"
+#include "gpu/method.h"
 #include "gpu/nvml.h"
 #include "stats/rules.h"
 #include "stats/summary.h"
@@ -29,22 +29,6 @@ bool tt_request_open(tt_worker_state *state, const tt_frame *request, tt_frame *
   return true;
 }
 
-static tt_timing_options read_options(const json_t *timing, double timeout_s) {
-  static const char *const flushes[] = {"write", "read", "rotate", "none"}, *const modes[] = {"events", "graph",
-                                                                                              "host"};
-  const bool no_warmup = tt_json_int(timing, "warmup_runs", 1) == 0 || tt_json_real(timing, "warmup_ms", 1) == 0;
-  return (tt_timing_options){
-      .flush = (tt_flush)tt_find_name(tt_json_text(timing, "flush", "write"), flushes, TT_COUNT(flushes)),
-      .mode = (tt_timing_mode)tt_find_name(tt_json_text(timing, "mode", "events"), modes, TT_COUNT(modes)),
-      .number = (uint32_t)tt_json_int(timing, "number", 1),
-      .warmup_runs = (uint32_t)tt_json_int(timing, "warmup_runs", 0),
-      .warmup_ms = no_warmup ? -1 : tt_json_real(timing, "warmup_ms", 0),
-      .repeat_runs = (uint32_t)tt_json_int(timing, "repeats_runs", 0),
-      .repeat_ms = tt_json_real(timing, "repeats_ms", 0),
-      .gap_ms = tt_json_real(timing, "gap_ms", 0),
-      .timeout_s = timeout_s};
-}
-
 bool tt_request_setup(tt_worker_state *state, const tt_frame *request, tt_frame *reply, tt_error *err) {
   for (size_t i = 0; i < TT_MAX_SLOTS; i++) tt_entrant_free(&state->slots[i]);
   tt_arena_free(state->arena);
@@ -52,7 +36,8 @@ bool tt_request_setup(tt_worker_state *state, const tt_frame *request, tt_frame 
   json_decref(state->timing);
   state->arena = NULL;
   state->timing = json_incref(json_object_get(request->json, "timing"));
-  state->options = read_options(state->timing, tt_json_real(request->json, "timeout", 0));
+  state->options = tt_timing_decode(state->timing);
+  state->options.timeout_s = tt_json_real(request->json, "timeout", 0);
   state->buffers = tt_buffers_decode(json_object_get(request->json, "buffers"), err);
   double floor_ms = 0;
   if (!state->buffers || (!state->service.module && !tt_service_load(&state->service, request->blob.data, err)) ||
@@ -195,7 +180,10 @@ bool tt_request_rounds(tt_worker_state *state, const tt_frame *request, tt_frame
   const uint32_t count = (uint32_t)json_array_size(slots);
   tt_sampler **order = tt_alloc(count, sizeof(tt_sampler *));
   for (uint32_t i = 0; i < count; i++) order[i] = &slot_of(state, json_array_get(slots, i))->sampler;
-  for (uint32_t i = 0; i < count; i++) order[i]->count = 0;
+  for (uint32_t i = 0; i < count; i++) {
+    order[i]->count = 0;
+    order[i]->options.rest = tt_json_real(request->json, "rest", 0);
+  }
   bool ok = tt_timer_sample(state->timer, order, count, err) || tt_fail_in(err, "on a repeated run");
   note_taints(state, true, reply->json);
   json_object_set_new(reply->json, "card", tt_nvml_state(state->card));

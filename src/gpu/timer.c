@@ -1,4 +1,5 @@
-/* Taking samples. A batch is: hold, then for each sample: before, flush, gap, start event, run, stop event, after. */
+/* Taking samples. A batch is: hold, then for each sample: before, flush, gap, start event, run, stop event, after,
+ * rest. */
 #include "gpu/timer.h"
 
 #include "base/clock.h"
@@ -9,8 +10,10 @@
 extern const tt_embedded tt_embedded_timer[];
 
 /* The driver queues about 1000 calls and then blocks, so a held batch must stay under that. */
-enum { QUEUE_ROOM = 800, OWN_CALLS = 6, MAX_MISSES = 3 };
+enum { QUEUE_ROOM = 800, OWN_CALLS = 7, MAX_MISSES = 3 };
 static const uint64_t HOLD_NS = 200000000;
+/* A card recovers its clocks within this, however long it was loaded. */
+static const double MOST_REST_MS = 250;
 
 static bool open_context(tt_timer *timer, tt_error *err) {
   tt_handle context = NULL;
@@ -131,11 +134,20 @@ static bool queue_flush(const tt_timer *timer, const tt_sampler *sampler, uint32
   return sampler->options.flush != TT_FLUSH_WRITE || TT_CU(set8, err, memory, 0, 2 * timer->l2_bytes, timer->stream);
 }
 
-static bool queue_gap(tt_timer *timer, const tt_sampler *sampler, tt_error *err) {
-  if (sampler->options.gap_ms <= 0) return true;
-  uint64_t ns = (uint64_t)(sampler->options.gap_ms * 1e6 * tt_pcg_unit(&timer->rng));
+static bool queue_idle(const tt_timer *timer, double ms, tt_error *err) {
+  uint64_t ns = (uint64_t)(ms * 1e6);
   void *args[] = {&ns};
   return tt_launch_simple(timer->gap, 1, 1, args, timer->stream, err);
+}
+
+static bool queue_gap(tt_timer *timer, const tt_sampler *sampler, tt_error *err) {
+  return sampler->options.gap_ms <= 0 || queue_idle(timer, sampler->options.gap_ms * tt_pcg_unit(&timer->rng), err);
+}
+
+/* A sample's length is not known when it is queued, so that of the one before stands in for it. */
+static bool queue_rest(const tt_timer *timer, const tt_sampler *sampler, tt_error *err) {
+  const double ms = sampler->options.rest * sampler->last_ms;
+  return !(ms > 0) || queue_idle(timer, TT_MIN(ms, MOST_REST_MS), err);
 }
 
 typedef struct {
@@ -146,7 +158,8 @@ typedef struct {
 
 static double limit_of(const tt_sampler *sampler) {
   const tt_timing_options *options = &sampler->options;
-  return options->timeout_s > 0 ? options->timeout_s * number_of(sampler) + options->gap_ms / 1e3 : 0;
+  const double idle_ms = options->gap_ms + (options->rest > 0 ? MOST_REST_MS : 0);
+  return options->timeout_s > 0 ? options->timeout_s * number_of(sampler) + idle_ms / 1e3 : 0;
 }
 
 static bool queue_sample(tt_timer *timer, sample *s, uint32_t slot, tt_error *err) {
@@ -166,7 +179,7 @@ static bool queue_sample(tt_timer *timer, sample *s, uint32_t slot, tt_error *er
                       : TT_CU(event_record, err, timer->stops[slot], timer->stream));
   s->time_ms = (float)((tt_now() - start) * 1e3);
   tt_nvtx_pop();
-  return ok && call(timer, sampler, sampler->work.after, s->set, err);
+  return ok && call(timer, sampler, sampler->work.after, s->set, err) && queue_rest(timer, sampler, err);
 }
 
 /* Sets `held` to whether the hold lasted until the whole batch was queued. */
@@ -202,6 +215,7 @@ static void keep(const sample *s, bool held) {
   sampler->enqueue_ms = tt_grow(sampler->enqueue_ms, &sampler->capacity, sampler->count + 1, sizeof(float));
   sampler->samples_ms[sampler->count] = s->time_ms / (float)number_of(sampler);
   sampler->enqueue_ms[sampler->count++] = s->enqueue_ms / (float)number_of(sampler);
+  sampler->last_ms = s->time_ms;
   sampler->unheld |= !held && sampler->options.mode != TT_MODE_HOST;
   if (held) sampler->misses = 0;
 }
@@ -217,6 +231,9 @@ static bool can_hold(const tt_sampler *sampler) {
          (!sampler->work.launches || calls_of(sampler) <= QUEUE_ROOM);
 }
 
+/* Work that is to rest must be timed once before it is repeated. */
+static bool ends_batch(const tt_sampler *sampler) { return sampler->options.rest > 0 && sampler->last_ms == 0; }
+
 bool tt_timer_sample(tt_timer *timer, tt_sampler *const *order, uint32_t count, tt_error *err) {
   uint32_t most = TT_MAX_BATCH;
   for (uint32_t done = 0; done < count;) {
@@ -225,7 +242,7 @@ bool tt_timer_sample(tt_timer *timer, tt_sampler *const *order, uint32_t count, 
     uint32_t size = 1;
     for (uint64_t calls = calls_of(order[done]); holding && size < most && done + size < count; size++) {
       calls += calls_of(order[done + size]);
-      if (calls > QUEUE_ROOM || !can_hold(order[done + size])) break;
+      if (calls > QUEUE_ROOM || !can_hold(order[done + size]) || ends_batch(batch[size - 1].sampler)) break;
       batch[size].sampler = order[done + size];
     }
     bool held = holding;

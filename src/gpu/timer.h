@@ -27,6 +27,7 @@ typedef struct {
   float *samples_ms, *enqueue_ms;
   uint32_t count, misses; /* the second: holds in a row that expired on this work alone */
   size_t capacity;
+  float last_ms; /* the newest sample, with all its runs */
   bool unheld;
   tt_handle *graphs; /* one a buffer set */
 } tt_sampler;

@@ -69,7 +69,7 @@ static bool queue_nothing(void *timer, void *stream, uint32_t set, tt_error *err
 bool tt_timer_floor(tt_timer *timer, const tt_timing_options *options, double *floor_ms, tt_error *err) {
   tt_sampler sampler = {.work = {.run = queue_nothing, .user = timer, .name = "floor", .launches = 1},
                         .options = *options};
-  sampler.options.gap_ms = 0;
+  sampler.options.gap_ms = sampler.options.rest = 0;
   return median_of(timer, &sampler, FLOOR_SAMPLES, floor_ms, err);
 }
 

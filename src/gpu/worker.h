@@ -7,7 +7,7 @@
  *   reference  {plan, offsets}                          with the plan's cubins, if the job has a reference
  *   measure    {plan, offsets, name, bar_ms}            checks, times, checks again; gives a result and its samples
  *   enter      {plan, offsets, name, algos, slot}       checks it, and keeps it for a final
- *   rounds     {order: [slot...], energy}               gives a tt_round_sample for each
+ *   rounds     {order: [slot...], rest, energy}         gives a tt_round_sample for each
  *   leave      {slot}                                   checks it again, and lets it go
  *
  * A failure is {code, message, ruined}; a worker that is ruined takes no more requests. */

@@ -37,7 +37,6 @@ void tt_plan_lay_out(tt_plan *plan) {
     end = TT_MAX(end, order[i]->offset + order[i]->size);
   }
   for (uint32_t i = 0; i < plan->block_count; i++) plan->blocks[i].offset += start;
-  plan->library_offset = 0;
   plan->workspace_bytes = start + end;
   free(order);
   free(alive);
@@ -87,6 +86,14 @@ static bool has_op(const tt_plan *plan, tt_op_kind kind, bool only_timed) {
   for (uint32_t i = 0; i < plan->op_count; i++)
     if (plan->ops[i].kind == kind && (!only_timed || plan->ops[i].phase == TT_PHASE_TIMED)) return true;
   return false;
+}
+
+/* A library GEMM may be a memset and two kernels. */
+uint32_t tt_plan_launches(const tt_plan *plan) {
+  uint32_t launches = 1;
+  for (uint32_t i = 0; i < plan->op_count; i++)
+    if (plan->ops[i].phase != TT_PHASE_ONCE) launches += plan->ops[i].kind == TT_OP_GEMM ? 3 : 1;
+  return launches;
 }
 
 bool tt_plan_uses_library(const tt_plan *plan) { return has_op(plan, TT_OP_GEMM, false); }

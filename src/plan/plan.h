@@ -108,7 +108,7 @@ typedef struct {
   tt_op *ops;
   tt_block *blocks;
   uint32_t op_count, block_count, module_count, buffer_count, phase_ops[TT_PHASE_COUNT];
-  uint64_t library_offset, library_bytes; /* cuBLAS's part of the workspace */
+  uint64_t library_bytes; /* cuBLAS's part of the workspace, which comes first */
   uint64_t workspace_bytes;
 } tt_plan;
 
@@ -124,6 +124,8 @@ void tt_plan_lay_out(tt_plan *plan);
 json_t *tt_plan_portable(const tt_plan *plan);
 /* Folds in what the plan does, and not where in the script it was recorded. */
 void tt_plan_hash(const tt_plan *plan, tt_key *key);
+/* About how many calls to the driver one run makes; at least 1. */
+uint32_t tt_plan_launches(const tt_plan *plan);
 bool tt_plan_uses_library(const tt_plan *plan);
 /* "kernel", "library" or "kernel+library": what the timed region runs. */
 const char *tt_plan_via(const tt_plan *plan);

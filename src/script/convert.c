@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "script/script.h"
 
 enum { MAX_DEPTH = 32 };
@@ -53,13 +54,11 @@ static json_t *convert_sequence(lua_State *L, int index, size_t count, uint32_t 
   return array;
 }
 
-static int by_text(const void *a, const void *b) { return strcmp(*(const char *const *)a, *(const char *const *)b); }
-
 static json_t *convert_record(lua_State *L, int index, size_t count, uint32_t depth, tt_error *err) {
   const char **keys = tt_alloc(count, sizeof *keys);
   size_t at = 0;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) keys[at++] = lua_tostring(L, -2);
-  qsort(keys, count, sizeof *keys, by_text);
+  tt_sort_texts(keys, count);
   json_t *object = json_object();
   for (size_t i = 0; i < count && object; i++) {
     lua_pushstring(L, keys[i]);

@@ -8,6 +8,8 @@ enum { FINALISTS = 8, FEWEST_FINALISTS = 3, ENERGY_FINALISTS = 4 };
 /* Results of the search were taken at different moments, so any within this of the best may truly be the best. */
 static const double REACH = 0.10;
 static const double WARMUP_MS = 25, LEAST_MS = 100;
+/* At its power cap a card's clock swings, and a time depends on who else is in the final. Half load stays under it. */
+static const double REST = 1;
 
 typedef struct {
   tt_run *run;
@@ -17,14 +19,17 @@ typedef struct {
   bool upset; /* a configuration that had passed has failed, so the ledger has changed */
 } final;
 
+static double rest_of(const tt_run *run) { return tt_json_real(tt_run_info(run, "timing"), "rest", REST); }
+
 /* As many as are within reach and can each get their rounds in the time. */
 static uint32_t shortlist_size(const final *f) {
   const json_t *top = f->run->ledger.top;
   const double best = tt_json_real(json_array_get(top, 0), "score", 0);
-  const uint32_t most = tt_json_flag(f->run->setting.info, "needs_energy")
-                            ? ENERGY_FINALISTS
-                            : tt_runs_for(f->most_ms, 2 * TT_ROUNDS_TO_SETTLE * tt_ledger_best_ms(&f->run->ledger),
-                                          FEWEST_FINALISTS, TT_LEDGER_TOP);
+  const double turn_ms = (1 + rest_of(f->run)) * tt_ledger_best_ms(&f->run->ledger);
+  const uint32_t most =
+      tt_json_flag(f->run->setting.info, "needs_energy")
+          ? ENERGY_FINALISTS
+          : tt_runs_for(f->most_ms, 2 * TT_ROUNDS_TO_SETTLE * turn_ms, FEWEST_FINALISTS, TT_LEDGER_TOP);
   uint32_t size = 0;
   while (size < TT_MIN(json_array_size(top), most) &&
          (size < 5 || tt_json_real(json_array_get(top, size), "score", 0) <= best + REACH * fabs(best)))
@@ -178,6 +183,7 @@ static bool hold(final *f, tt_error *err) {
     return true;
   }
   tt_json_set_text(run->outcome, "field", field.hex);
+  tt_json_set_real(json_object_get(run->outcome, "method"), "rest", rest_of(run));
   bool ok = true;
   for (; f->count < size && ok; f->count += ok) {
     f->shortlist[f->count] = tt_trial_new(

@@ -68,7 +68,10 @@ static bool call_rounds(tt_heat *heat, uint32_t *slots, uint32_t count, uint32_t
   }
   const bool energy = keep && (tt_json_flag(run->setting.info, "needs_energy") ||
                                (!heat->rounds && tt_json_flag(tt_run_info(run, "timing"), "energy")));
-  tt_frame reply, request = {json_pack("{s:s, s:O, s:b}", "op", "rounds", "order", order, "energy", energy), {0}};
+  json_t *rest = json_object_get(json_object_get(run->outcome, "method"), "rest");
+  tt_frame reply,
+      request = {json_pack("{s:s, s:O, s:O*, s:b}", "op", "rounds", "order", order, "rest", rest, "energy", energy),
+                 {0}};
   bool ok = tt_run_call(run, NULL, &request, &reply, err);
   if (ok && keep) tt_result_update(run->outcome, reply.json);
   for (size_t i = 0; ok && keep && i < json_array_size(order); i++) {

@@ -30,6 +30,7 @@ typedef struct {
   tt_pcg rng;
 } tt_heat;
 
+/* It rests as the `method` of the run's outcome says. */
 tt_heat *tt_heat_new(tt_run *run);
 void tt_heat_free(tt_heat *heat);
 /* Adds a trial, unless one has its key. Those added first get the GPU's memory first. */

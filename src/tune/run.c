@@ -46,7 +46,7 @@ bool tt_run_open(tt_run *run, tt_lab *lab, tt_job *job, size_t index, tt_error *
   run->copy_gbps = tt_json_real(json_object_get(run->previous, "method"), "copy_gbps", NAN);
   const json_t *timing = tt_run_info(run, "timing");
   json_t *method = tt_json_object_at(run->outcome, "method");
-  static const char *const keys[] = {"flush", "mode", "number", "gap_ms"};
+  static const char *const keys[] = {"flush", "mode", "number", "gap_ms", "rest"};
   for (size_t i = 0; i < TT_COUNT(keys); i++) json_object_set(method, keys[i], json_object_get(timing, keys[i]));
   return true;
 }

@@ -54,6 +54,7 @@ START_TEST(version_1_lists_its_entries) {
   ck_assert_double_eq(entry->time_ms, 0.25);
   ck_assert_int_eq(entry->method->flush, TT_FLUSH_WRITE);
   ck_assert_int_eq(entry->method->mode, TT_MODE_EVENTS);
+  ck_assert_double_eq(entry->method->rest, 0);
   ck_assert_str_eq(json_string_value(tt_at(tt_parse(entry->json), "provenance.arch")), "sm_90a");
   ck_assert_uint_eq(entry->workspace_bytes, 0);
   ck_assert_uint_eq(entry->buffer_count, 2);

@@ -188,6 +188,7 @@ START_TEST(a_winner_times_as_in_its_table) {
   const tt_bundle_entry *entry = find_entry(bundle, "fill", NULL, "");
   ck_assert_double_eq_tol(entry->time_ms, json_number_value(tt_at(tt_parse(ran.out), "problems.0.best.time_ms")), 1e-9);
   ck_assert(entry->method->flush == TT_FLUSH_ROTATE && entry->method->mode == TT_MODE_GRAPH);
+  ck_assert_double_eq(entry->method->rest, 1);
   tt_bundle_program *program = tt_bundle_load(entry, &err);
   tt_timer *timer = tt_timer_new(stream, &err);
   must(program && timer);

@@ -37,6 +37,7 @@ START_TEST(each_method_queues_hold_restore_flush_and_events_in_order) {
                                     {"--flush rotate", "r|k|"},
                                     {"--mode graph", "HrW|G|"},
                                     {"--server 100us", "HrW_|k|"},
+                                    {"--rest 1", "rW|k|_rW|k|_"},
                                     {"--mode host", "rWkrWk"}};
   for (size_t i = 0; i < TT_COUNT(methods); i++) {
     const json_t *outcome = bench(tt_text("--config v=2 --warmup 2 --repeats 5 %s", methods[i][0]));
@@ -177,6 +178,36 @@ START_TEST(bench_sweeps_named_configurations_and_baselines) {
 }
 END_TEST
 
+/* The spin of 180 us reads 4.8 us longer, and takes 20% more at the cap. */
+START_TEST(a_final_rests_so_that_the_power_cap_is_not_in_its_time) {
+  tt_use_gpu(_i);
+  E2E_JOB(.lua = "job.params.v = { 2 }; function vary.us() return 180 end");
+  setenv("TT_FAKE_POWER_CAP", "0.2", 1);
+  const json_t *final = e2e_tune("");
+  ck_assert_double_eq(e2e_number(final, "method.rest"), 1);
+  ck_assert_double_eq_tol(e2e_number(final, "best.time_ms"), 0.1848, 5e-4);
+  const tt_ran again = tt_sh("tiletune recheck job.lua --json --threshold 0.1");
+  ck_assert_str_eq(e2e_string(tt_parse(again.out), "problems.0.verdict"), "same");
+  ck_assert_double_eq_tol(e2e_number(bench("--rest 1"), "results.0.time_ms"), 0.1848, 5e-4);
+  ck_assert_double_eq_tol(e2e_number(bench(""), "results.0.time_ms"), 0.2208, 5e-4);
+  ck_assert_double_eq_tol(e2e_number(e2e_tune("--rest 0"), "best.time_ms"), 0.2208, 5e-4);
+}
+END_TEST
+
+START_TEST(a_rest_is_bounded_and_is_no_timeout) {
+  tt_use_gpu(_i);
+  E2E_JOB(.lua = "function vary.us() return 5000 end");
+  const json_t *outcome = bench("--config v=2 --rest 100 --timeout 200ms --warmup 1 --repeats 2");
+  ck_assert_str_eq(e2e_string(outcome, "results.0.status"), "ok");
+  ck_assert_uint_eq(e2e_calls("cuLaunchKernelEx tt_gap grid=1,1,1 block=1,1,1 shared=0 first=ee6b280"), 2); /* 250 ms */
+  E2E_JOB(.lua = "job.timing = { rest = '1ms' }");
+  const tt_ran ran = tt_sh("tiletune bench job.lua --config v=2");
+  ck_assert_exit(ran, 2);
+  ck_assert_contains(ran.err, "job.lua:");
+  ck_assert_contains(ran.err, "rest wants a number from 0 to 100, not 1ms");
+}
+END_TEST
+
 /* The fake draws 100 W, and a run with its flush takes 54 us more than its spin. */
 START_TEST(energy_can_be_the_objective) {
   tt_use_gpu(_i);
@@ -226,6 +257,8 @@ void tt_suite(TCase *tests) {
   tt_add_gpu_test(tests, racing_spends_little_on_the_slow);
   tt_add_fake_test(tests, a_final_shuffles_the_best_with_the_baselines);
   tt_add_gpu_test(tests, bench_sweeps_named_configurations_and_baselines);
+  tt_add_fake_test(tests, a_final_rests_so_that_the_power_cap_is_not_in_its_time);
+  tt_add_fake_test(tests, a_rest_is_bounded_and_is_no_timeout);
   tt_add_fake_test(tests, energy_can_be_the_objective);
   tt_add_fake_test(tests, nvml_adds_the_cards_state_and_is_not_needed);
   tt_add_fake_test(tests, progress_is_one_line_on_a_terminal_and_plain_elsewhere);

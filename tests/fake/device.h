@@ -33,6 +33,7 @@ enum { FAKE_REGISTERS = 65536, FAKE_SHARED_OPT_IN = 232448, FAKE_THREADS_PER_SM 
 
 /* Virtual costs, near what the same work takes on the host, so that a budget of device time also bounds a test's. */
 enum { FAKE_EVENT_NS = 4000, FAKE_LAUNCH_NS = 500, FAKE_THREAD_NS = 1, FAKE_WAIT_NS = 10, FAKE_BYTES_PER_NS = 10 };
+static const uint64_t FAKE_DEBT_NS = 400000; /* how long kernels may run flat out under TT_FAKE_POWER_CAP */
 
 /* ---- device.c ---- */
 

@@ -182,6 +182,17 @@ static int check_launch(const tt_cu_launch_config *config, const function *kerne
   return 0;
 }
 
+/* Under TT_FAKE_POWER_CAP, kernels run up a debt, and all other time pays it off. They slow down while it is high. */
+static uint64_t with_power_cap(uint64_t ns) {
+  static _Atomic uint64_t debt, last_end;
+  const double slowdown = fake_number("TT_FAKE_POWER_CAP", 0);
+  const uint64_t now = fake_clock(), paid = 3 * (now - TT_MIN(now, last_end)) / 2, owed = debt - TT_MIN(debt, paid);
+  if (owed > FAKE_DEBT_NS) ns += (uint64_t)(slowdown * (double)ns);
+  debt = TT_MIN(owed + ns, 2 * FAKE_DEBT_NS);
+  last_end = now + ns;
+  return ns;
+}
+
 static uint64_t run_launch(const void *payload) {
   const launch *it = payload;
   const __fake_entry *entry = &it->kernel->symbol.entry;
@@ -191,7 +202,7 @@ static uint64_t run_launch(const void *payload) {
     end = place(entry, i, end) + entry->sizes[i];
   }
   const fake_grid grid = {&it->kernel->symbol, it->kernel->machine, it->grid, it->block, args};
-  return FAKE_LAUNCH_NS + (it->kernel->builtin ? it->kernel->builtin->run(args) : fake_run_grid(&grid));
+  return FAKE_LAUNCH_NS + (it->kernel->builtin ? it->kernel->builtin->run(args) : with_power_cap(fake_run_grid(&grid)));
 }
 
 int cuLaunchKernelEx(const tt_cu_launch_config *config, tt_handle handle, void **args, void **extra) {

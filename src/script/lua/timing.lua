@@ -4,9 +4,9 @@ local native = require "tiletune.native.base"
 
 local timing = {}
 
-local KEYS = fault.set "flush mode warmup repeats repeat number percentiles server energy race"
+local KEYS = fault.set "flush mode warmup repeats repeat number percentiles server rest energy race"
 local CHOICES = { flush = fault.set "write read rotate none", mode = fault.set "events graph host" }
-local MAX_RUNS = 1000000
+local MAX_RUNS, MAX_REST = 1000000, 100
 
 ---@param value any "10ms" and the like, or seconds
 ---@param what string
@@ -73,6 +73,10 @@ function timing.resolve(own, given, job_line)
   if t.server then
     out.gap_ms = 1000 * timing.seconds(t.server == true and "1ms" or t.server, "server", places.server)
   end
+  if t.rest ~= nil and not (type(t.rest) == "number" and t.rest >= 0 and t.rest <= MAX_REST) then
+    fault.raise_at(places.rest, "rest wants a number from 0 to %d, not %s", MAX_REST, tostring(t.rest))
+  end
+  out.rest = t.rest
   for i, percent in ipairs(type(t.percentiles) == "table" and t.percentiles or { t.percentiles }) do
     if type(percent) ~= "number" or not (percent >= 0 and percent <= 100) then
       fault.raise_at(places.percentiles, "percentiles wants numbers from 0 to 100, not %s", tostring(percent))

@@ -7,8 +7,9 @@ import tempfile
 from functools import partial
 from typing import Any
 
-import harness
-from harness import Record, Tiletune
+import workloads
+from harness import pairs, print_table
+from workloads import Record, Tiletune
 
 SMALL = {"tokens": 1024, "hidden": 128, "vocab": 262144}
 LARGE = {"tokens": 8192, "hidden": 4096, "vocab": 256008}
@@ -19,7 +20,7 @@ MIB = 2**20
 
 def config_flags(tile_factor: int, vocab_factor: int, recompute: bool) -> list[str]:
     config = {"tile_factor": tile_factor, "vocab_factor": vocab_factor, "recompute": recompute}
-    return ["--config", harness.spell_config(config | {"block_size": 256, "loads": 4}, ",")]
+    return ["--config", pairs(config | {"block_size": 256, "loads": 4})]
 
 
 def make_inputs(element: str, tokens: int, hidden: int, vocab: int) -> tuple[Any, Any, Any]:
@@ -28,9 +29,9 @@ def make_inputs(element: str, tokens: int, hidden: int, vocab: int) -> tuple[Any
 
     dtype = {"bf16": torch.bfloat16, "f16": torch.float16, "f32": torch.float32}[element]
     reach = 4.5 / math.sqrt(hidden)
-    states = torch.empty(tokens, hidden, dtype=dtype, device=harness.DEVICE).uniform_(-1, 1)
-    weight = torch.empty(vocab, hidden, dtype=dtype, device=harness.DEVICE).uniform_(-reach, reach)
-    return states, weight, torch.randint(vocab, (tokens,), device=harness.DEVICE)
+    states = torch.empty(tokens, hidden, dtype=dtype, device=workloads.DEVICE).uniform_(-1, 1)
+    weight = torch.empty(vocab, hidden, dtype=dtype, device=workloads.DEVICE).uniform_(-reach, reach)
+    return states, weight, torch.randint(vocab, (tokens,), device=workloads.DEVICE)
 
 
 def time_peer(shape: dict[str, int], backward: bool) -> Record:
@@ -52,7 +53,7 @@ def time_peer(shape: dict[str, int], backward: bool) -> Record:
     gradients = backward * (states.nbytes + weight.nbytes)
     working = torch.cuda.max_memory_allocated() - before - gradients
     resident = states.nbytes + weight.nbytes + targets.nbytes + gradients
-    return harness.time_torch(work, 1) | {"workspace_bytes": working, "peak_bytes": resident + working}
+    return workloads.time_torch(work, 1) | {"workspace_bytes": working, "peak_bytes": resident + working}
 
 
 def measure(shape: dict[str, int], backward: bool, budget: int, tiletune: Tiletune) -> Record:
@@ -65,14 +66,14 @@ def measure(shape: dict[str, int], backward: bool, budget: int, tiletune: Tiletu
         return result
 
     def bench(settings: Record, flags: list[str]) -> Record:
-        runs = "--warmup", str(harness.WARMUP), "--repeats", str(harness.BATCH)
+        runs = "--warmup", str(workloads.WARMUP), "--repeats", str(workloads.BATCH)
         return dict(tiletune("bench", shape | {"backward": backward} | settings, *runs, *flags)["results"][0])
 
     before = peer()
     limit = before["peak_bytes"] - before["workspace_bytes"] * 3 // 4
     final = tiletune("tune", shape | {"backward": backward, "max_memory": limit}, "--budget", str(budget))
     part = {"final": final, "limit": limit, "before": before, "after": peer()}
-    part["again"] = bench({}, ["--config", harness.spell_config(final["best"]["config"], ",")])
+    part["again"] = bench({}, ["--config", pairs(final["best"]["config"])])
     # The fastest way to run a factor of 16, at some cost in accuracy, so that the gain over it is not overstated.
     part["rounded"] = bench({"roundings": 16}, config_flags(16, 16, False)) if backward else None
     return part
@@ -120,7 +121,7 @@ def report_check(finals: Record) -> bool:
         passed = sum(result["status"] == "ok" and result["verified"] for result in results)
         failures = "; ".join(result["message"] for result in results if "message" in result)
         rows.append((element, len(CHECKED), passed, failures or "none"))
-    harness.print_table("type | tilings | passed | failures", rows)
+    print_table("type | tilings | passed | failures", rows)
     return all(tried == passed for _, tried, passed, _ in rows)
 
 
@@ -137,12 +138,12 @@ def report_tuning(
         ("`tile_factor = 16`", named.get("factor_16")),
         ("`tile_factor = 16`, recomputed", named.get("factor_16_recompute")),
         ("`tile_factor = 16`, `roundings=16`", rounded),
-        ("untiled, the same kernels", harness.baseline(final, "untiled")),
+        ("untiled, the same kernels", workloads.baseline(final, "untiled")),
     ]
     print(f"\n## {spell_shape(problem)}, {'forward with backward' if problem['backward'] else 'forward only'}\n")
-    print(f"`max_memory={limit}`. {harness.describe_search(final)}")
-    print(f"The winner is `{harness.spell_config(best['config'])}`.")
-    harness.print_table(
+    print(f"`max_memory={limit}`. {workloads.describe_search(final)}")
+    print(f"The winner is `{pairs(best['config'], ' ')}`.")
+    print_table(
         "loss | device ms | time over tuned | host ms | us a token | working MiB | share of PyTorch's | peak MiB | "
         "driver MiB",
         (
@@ -169,10 +170,10 @@ def report_tuning(
         if r and "message" in r:
             print(f"\n{name}: {r['message']}.")
     print("\nThe front of time against memory, among those tried:")
-    harness.print_table(
+    print_table(
         "working MiB | device ms | configuration",
         (
-            (f"{r['workspace_bytes'] / MIB:,.1f}", f"{r['time_ms']:.3f}", f"`{harness.spell_config(r['config'])}`")
+            (f"{r['workspace_bytes'] / MIB:,.1f}", f"{r['time_ms']:.3f}", f"`{pairs(r['config'], ' ')}`")
             for r in final["front"]
         ),
     )
@@ -181,7 +182,7 @@ def report_tuning(
 
 def report(run: Record) -> bool:
     parts = list(run["parts"].values())
-    harness.print_heading("The tiled loss", "tiled_loss", run, parts[0].get("final") or parts[0]["finals"]["bf16"])
+    workloads.print_heading("The tiled loss", "tiled_loss", run, parts[0].get("final") or parts[0]["finals"]["bf16"])
     print("Plain PyTorch is `cross_entropy(linear(states, weight), targets)`, all in bf16. Working memory is the peak")
     print("less inputs, outputs and gradients, and each search is limited to a quarter of PyTorch's. Driver MiB is the")
     print("fall in the driver's free memory, over two allocations that are each rounded up to 2 MiB.\n")
@@ -198,4 +199,4 @@ if __name__ == "__main__":
         "small": partial(measure, SMALL, True, 40),
         "small_forward": partial(measure, SMALL, False, 40),
     }
-    harness.main("tiled_loss", __doc__, {"float64": check, **PARTS}, report)
+    workloads.main("tiled_loss", __doc__, {"float64": check, **PARTS}, report)

@@ -6,8 +6,9 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import harness
-from harness import Record, Tiletune
+import workloads
+from harness import pairs, print_table
+from workloads import Record, Tiletune
 
 REPEATS, BUDGET = 10, 40
 TITLES = {
@@ -18,7 +19,7 @@ TITLES = {
 
 
 def published_counts() -> list[int]:
-    lines = (harness.SCRIPTS / "foreach_sizes.txt").read_text().splitlines()
+    lines = (workloads.SCRIPTS / "foreach_sizes.txt").read_text().splitlines()
     return [math.prod(map(int, line.split())) for line in lines if not line.startswith("#")]
 
 
@@ -29,12 +30,12 @@ def time_peer(counts: list[int], element: str, misalign: bool) -> Record:
     dtype = {"f32": torch.float32, "u8": torch.uint8}[element]
 
     def tensor(count: int, offset: int) -> torch.Tensor:
-        return (torch.rand(count + offset, device=harness.DEVICE) * 100).to(dtype)[offset:]
+        return (torch.rand(count + offset, device=workloads.DEVICE) * 100).to(dtype)[offset:]
 
     src = [tensor(count, misalign * (i % 16)) for i, count in enumerate(counts, 1)]
     dst = [tensor(count, misalign * (5 * i % 17)) for i, count in enumerate(counts, 1)]
     work = partial(torch._foreach_copy_, dst, src)
-    peer = {"held": harness.time_torch(work, 5), "unheld": harness.time_torch(work, 5, hold=False)}
+    peer = {"held": workloads.time_torch(work, 5), "unheld": workloads.time_torch(work, 5, hold=False)}
     assert all(map(torch.equal, dst, src))
     return peer | {"tensors": len(counts), "bytes": sum(t.nbytes for t in src)}
 
@@ -52,18 +53,18 @@ def measure(kind: str, tiletune: Tiletune) -> Record:
 
 
 def report_part(title: str, final: Record, peer: Record) -> None:
-    best, flat = final["best"], harness.baseline(final, "flat")
+    best, flat = final["best"], workloads.baseline(final, "flat")
     rows = [
         ("**tuned**", best),
         ("one flat copy of the same bytes", flat),
         ("`torch._foreach_copy_`", peer["held"]),
         ("the same, stream not held", peer["unheld"]),
-        ("one copy call a tensor, too many to hold", harness.baseline(final, "per_tensor")),
+        ("one copy call a tensor, too many to hold", workloads.baseline(final, "per_tensor")),
     ]
     print(f"\n## {title}\n\n{peer['tensors']:,} tensors, {peer['bytes'] / 1e6:.0f} MB.")
-    print(harness.describe_search(final))
-    print(f"The winner is `{harness.spell_config(best['config'])}`.")
-    harness.print_table(
+    print(workloads.describe_search(final))
+    print(f"The winner is `{pairs(best['config'], ' ')}`.")
+    print_table(
         "copy | device us | host us | GB/s | share of flat | time over tuned",
         (
             (
@@ -81,7 +82,7 @@ def report_part(title: str, final: Record, peer: Record) -> None:
 
 def report(run: Record) -> bool:
     finals = [part["final"] for part in run["parts"].values()]
-    harness.print_heading("Copying a list of tensors", "foreach_copy", run, finals[0])
+    workloads.print_heading("Copying a list of tensors", "foreach_copy", run, finals[0])
     print("GB/s counts bytes read and written. The tuned copy's tables of addresses and sizes are built and uploaded")
     print("once, outside both times; PyTorch builds its own in every call.")
     for name, part in run["parts"].items():
@@ -90,4 +91,4 @@ def report(run: Record) -> bool:
 
 
 if __name__ == "__main__":
-    harness.main("foreach_copy", __doc__, {kind: partial(measure, kind) for kind in TITLES}, report)
+    workloads.main("foreach_copy", __doc__, {kind: partial(measure, kind) for kind in TITLES}, report)

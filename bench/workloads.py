@@ -1,39 +1,31 @@
-"""What the workload benchmarks share: running tiletune, timing PyTorch by the same method, and printing tables."""
+"""What the workload benchmarks share: timing tiletune and PyTorch by one method, and saving the measurements."""
 
 import argparse
 import json
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from harness import Scratch, set_flags
+
 Record = dict[str, Any]
-SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
+SCRIPTS = Path(__file__).resolve().parents[1] / "scripts"
 DEVICE = "cuda"
 WARMUP, BATCH = 2, 9
 HOLD_CYCLES = 60_000_000  # about 30 ms: longer than PyTorch takes to queue a batch of any call timed here
 
 
 class Tiletune:
-    """Runs a job's command with an empty store, and gives the final of its one problem."""
+    """Runs a job's commands, with no rest since PyTorch gets none, and gives the final of the one problem."""
 
     def __init__(self, program: Path, job: str, timeout: float) -> None:
-        self.program, self.job, self.timeout = program.resolve(), SCRIPTS / f"{job}.lua", timeout
+        self.scratch, self.job = Scratch(str(program.resolve()), timeout), str(SCRIPTS / f"{job}.lua")
 
     def __call__(self, command: str, settings: Mapping[str, object], *flags: str) -> Record:
-        sets = [word for key, value in settings.items() for word in ("--set", f"{key}={spell(value)}")]
-        start = time.monotonic()
-        with tempfile.TemporaryDirectory() as folder:
-            line = [str(self.program), command, str(self.job), "--json", "--quiet", "--db", f"{folder}/store.db"]
-            ran = subprocess.run(line + sets + list(flags), stdout=subprocess.PIPE, timeout=self.timeout, check=False)
-        print(f"{command} {' '.join(sets)}: {time.monotonic() - start:.1f} s", file=sys.stderr, flush=True)
-        if not ran.stdout:
-            sys.exit(f"tiletune {command} ended with status {ran.returncode} and no result")
-        (final,) = json.loads(ran.stdout)["problems"]
+        (final,) = self.scratch.run(command, self.job, "--rest", "0", *set_flags(settings), *flags)["problems"]
         final.pop("artifact", None)
         return dict(final)
 
@@ -63,14 +55,6 @@ def time_torch(work: Callable[[], object], batches: int, hold: bool = True) -> R
     return {"time_ms": statistics.median(device_ms), "enqueue_ms": statistics.median(host_ms)}
 
 
-def spell(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def spell_config(config: Mapping[str, object], separator: str = " ") -> str:
-    return separator.join(f"{key}={spell(value)}" for key, value in sorted(config.items()))
-
-
 def baseline(final: Record, name: str) -> Record:
     (found,) = (result for result in final["baselines"] if result["baseline"] == name)
     return dict(found)
@@ -82,16 +66,11 @@ def describe_search(final: Record) -> str:
     return f"Tried {final['measured']} of {search['space']:,.0f} configurations in {search['seconds']:.1f} s: {counts}."
 
 
-def print_table(columns: str, rows: Iterable[Iterable[object]]) -> None:
-    print(f"\n| {columns} |\n|{'---|' * (columns.count('|') + 1)}")
-    for row in rows:
-        print("| " + " | ".join(map(str, row)) + " |")
-
-
 def print_heading(title: str, job: str, run: Record, final: Record) -> None:
-    print(f"# {title}\n\n    python3 bench/workloads/{job}.py build/tiletune{run['flags']}\n")
+    print(f"# {title}\n\n    python3 bench/{job}.py build/tiletune{run['flags']}\n")
     print(f"{final['gpu']}, PyTorch {run['torch']}; one run.")
     print("Times are medians between events, queued while the stream is held, after a write of twice L2's size.")
+    print("Samples run back to back (`--rest 0`).")
 
 
 def main(
