@@ -5,7 +5,8 @@ local space = require "gemm.space"
 local PREFERRED = {
   { "band", 16 }, { "stream_a", false }, { "stream_b", false }, { "pad_m", 1 }, { "pad_n", 8, 1 }, { "pad_k", 8, 1 },
   { "pad_a", 64, 8, 1 }, { "pad_b", 64, 8, 1 }, { "pad_c", 64, 8, 1 }, { "shared_pad", 8, 4 },
-  { "tile_k", 64, 16, 32 }, { "warps_m", 2, 4, 1 }, { "warps_n", 2, 4, 1 }, { "stages", 12, 8, 6, 5, 4, 3, 2 },
+  { "tile_k", 64, 16, 32 }, { "warps_m", 2, 4, 1 }, { "warps_n", 2, 4, 1 },
+  { "stages", 12, 10, 9, 8, 7, 6, 5, 4, 3, 2 },
 }
 
 ---Gives `c` the first preferred values, from `index` on, that put it in the space.

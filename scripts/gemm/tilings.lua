@@ -28,13 +28,14 @@ local function slowest(a, b, c) return (a ^ 6 + b ^ 6 + c ^ 6) ^ (1 / 6) end
 local function cycles(family, c, p, device, s)
   local size, sms, rows = tt.sizeof(p.dtype), device.sm_count, math.min(c.tile_m, p.m)
   local a, b = family.traffic(c, p, s.period)
-  local reach = s.team * (c.reduce == "cluster" and c.split_k or 1) > 2 and math.floor(REACH * sms) or sms
+  local cluster = s.team * (c.reduce == "cluster" and c.split_k or 1)
+  local reach, merged = cluster > 2 and math.floor(REACH * sms) or sms, cluster == 1 and family.merged_reads or 1
   local multiply = 2 * c.tile_m * c.tile_n / family.flops_a_cycle * math.max(1, 0.5 + 32 / c.tile_n)
   local into_sm = size * (rows + c.tile_n) / INTO_SM
   local function waves(units, k)
     local blocks = units * s.team
     local busy = math.min(blocks / sms, 1)
-    local from_l2 = (a / c.cluster_n + b / c.cluster_m) * busy / FROM_L2
+    local from_l2 = (a / c.cluster_n + b / c.cluster_m) * busy / (FROM_L2 * merged)
     return tt.cdiv(blocks, reach) * (k * slowest(multiply * (1 + SAG * busy), into_sm, from_l2) + NEXT_TILE)
   end
   local products = waves(s.whole, s.k_blocks * c.tile_k)

@@ -7,10 +7,12 @@ local ROWS_A_BOX = 3 -- TMA starts a box in about the time that it takes to zero
 
 local wgmma = {
   flops_a_cycle = 4096,
+  -- Outside clusters, blocks that read the same lines get about this many times what L2 alone would deliver.
+  merged_reads = 2.5,
   values = {
     tile_m = { 64, 128, 192, 256 }, tile_n = tt.range(32, 256, 16), tile_k = { TILE_K },
     cluster_m = { 1, 2, 4 }, cluster_n = { 1, 2, 4 }, reduce = { "none", "memory", "cluster" },
-    stages = { 3, 4, 5, 6, 8, 12 }, warps_m = { 0 }, warps_n = { 0 }, shared_pad = { 0 },
+    stages = { 3, 4, 5, 6, 7, 8, 9, 10, 12 }, warps_m = { 0 }, warps_n = { 0 }, shared_pad = { 0 },
   },
 }
 
