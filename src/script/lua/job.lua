@@ -1,6 +1,7 @@
 -- Jobs: checking tt.job's table, loading a script that returns one, and its list of problems.
 local fault = require "tiletune.fault"
 local native = require "tiletune.native.base"
+local load_strategy = require("tiletune.strategy").load
 local problem = require "tiletune.problem"
 local profiles = require "tiletune.profiles"
 local scope = require "tiletune.scope"
@@ -196,8 +197,7 @@ end
 ---@return string|function
 local function choose_strategy(self, strategy)
   if type(strategy) ~= "string" or not strategy:find("%.lua$") then return strategy or self.spec.strategy or "auto" end
-  local fn = scope.run(scope.new(nil, self.scope), strategy)
-  return type(fn) == "function" and fn or fault.raise_at(strategy, "the script must return a function(s)")
+  return load_strategy(strategy, self.scope)
 end
 
 ---A job, ready to run on its problems.

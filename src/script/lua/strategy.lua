@@ -11,9 +11,10 @@ local strategy = {}
 
 ---The function(s) that a file returns.
 ---@param path string
+---@param parent Scope? the job's, whose settings it may read
 ---@return function
-function strategy.load(path)
-  local fn = scope.run(scope.new(), path)
+function strategy.load(path, parent)
+  local fn = scope.run(scope.new(nil, parent), path)
   if type(fn) ~= "function" then fault.raise_at(path, "a strategy file must return function(s), not %s", type(fn)) end
   return fn
 end
