@@ -108,7 +108,7 @@ local function choices_of(name, values, p, device)
     local in_place = period > 1 and tilings.of_tile(family, tile, values, p, device, period) or {}
     for _, list in ipairs { tile.tilings, in_place } do
       for _, c in ipairs(list) do
-        if c.cycles <= slack * list[1].cycles then choices.allowed[tiling_key(c, list == in_place)] = c end
+        if c.least_cycles <= slack * list[1].cycles then choices.allowed[tiling_key(c, list == in_place)] = c end
       end
     end
     local best = choices.in_place

@@ -24,12 +24,12 @@ local function slowest(a, b, c) return (a ^ 6 + b ^ 6 + c ^ 6) ^ (1 / 6) end
 ---@param p table
 ---@param device table
 ---@param s table its count
+---@param merged number how many blocks' reads of the same lines cost L2 as much as one
 ---@return number
-local function cycles(family, c, p, device, s)
+local function cycles(family, c, p, device, s, merged)
   local size, sms, rows = tt.sizeof(p.dtype), device.sm_count, math.min(c.tile_m, p.m)
   local a, b = family.traffic(c, p, s.period)
-  local cluster = s.team * (c.reduce == "cluster" and c.split_k or 1)
-  local reach, merged = cluster > 2 and math.floor(REACH * sms) or sms, cluster == 1 and family.merged_reads or 1
+  local reach = s.team * (c.reduce == "cluster" and c.split_k or 1) > 2 and math.floor(REACH * sms) or sms
   local multiply = 2 * c.tile_m * c.tile_n / family.flops_a_cycle * math.max(1, 0.5 + 32 / c.tile_n)
   local into_sm = size * (rows + c.tile_n) / INTO_SM
   local function waves(units, k)
@@ -62,7 +62,9 @@ function tilings.of_tile(family, tile, values, p, device, period)
                 cluster_n = cluster_n, split_k = split_k, reduce = reduce, order = #found }
     local s = family.count(c, p, device, period)
     if not (schedule.can_split(c, s) and family.tiling_fits(c, p, s)) then return end
-    c.cycles, c.waves = cycles(family, c, p, device, s), tt.cdiv(s.units, s.slots)
+    c.cycles, c.waves = cycles(family, c, p, device, s, 1), tt.cdiv(s.units, s.slots)
+    local merges = family.merged_reads and s.team == 1 and reduce ~= "cluster"
+    c.least_cycles = merges and cycles(family, c, p, device, s, family.merged_reads) or c.cycles
     c.steps = c.waves * tt.cdiv(s.k_blocks, s.whole > 0 and 1 or split_k)
     found[#found + 1] = c
   end

@@ -7,7 +7,8 @@ local ROWS_A_BOX = 3 -- TMA starts a box in about the time that it takes to zero
 
 local wgmma = {
   flops_a_cycle = 4096,
-  -- Outside clusters, blocks that read the same lines get about this many times what L2 alone would deliver.
+  -- Outside clusters, blocks that read the same lines in step get up to this many times what L2 alone would deliver.
+  -- It cannot be counted on, so it keeps a tiling in the space but does not rank it.
   merged_reads = 2.5,
   values = {
     tile_m = { 64, 128, 192, 256 }, tile_n = tt.range(32, 256, 16), tile_k = { TILE_K },

@@ -35,7 +35,7 @@ const tt_flag tt_timing_flags[] = {
     {"repeats", TT_FLAG_TEXT, "N|TIME", "timed runs, in place of racing"},
     {"number", TT_FLAG_COUNT, "N", "runs back to back in each sample (default: 1)"},
     {"server", TT_FLAG_DURATION, "TIME", "leave the GPU idle for a random time up to this before each sample"},
-    {"rest", TT_FLAG_REAL, "X", "idle X times a sample's length after it (default: 1 in finals, else 0)"},
+    {"rest", TT_FLAG_REAL, "X", "idle X times a sample's length after it (default: 1 in finals, 0 in bench)"},
     {"percentiles", TT_FLAG_TEXT, "P,P", "more percentiles to report, such as 5,99"},
     {"energy", TT_FLAG_SWITCH, NULL, "measure the energy of a run"},
     {NULL, 0, NULL, NULL}};

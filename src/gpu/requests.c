@@ -116,6 +116,13 @@ static void note_taints(const tt_worker_state *state, bool with_power_cap, json_
   if (tt_nvml_other_processes(state->card)) tt_json_add_warning(result, "another process was using the card");
 }
 
+/* At the power cap, a candidate's time says more about those before it than about itself. So once a search has met the
+ * cap, it rests as its final will, unless the job has its own `rest`. */
+static void mind_power_cap(tt_worker_state *state) {
+  if (!json_object_get(state->timing, "rest") && tt_nvml_throttle(state->card, true))
+    state->options.rest = TT_USUAL_REST;
+}
+
 /* Samples taken while the card was throttled are taken again, a bounded number of times; then they stand, with a
  * warning. */
 static bool take_samples(tt_worker_state *state, double bar_ms, bool *pruned, tt_error *err) {
@@ -156,6 +163,7 @@ bool tt_request_measure(tt_worker_state *state, const tt_frame *request, tt_fram
   tt_json_set_real(result, "enqueue_ms", tt_median(entrant->sampler.enqueue_ms, entrant->sampler.count));
   tt_buf_add(&reply->blob, entrant->sampler.samples_ms, entrant->sampler.count * sizeof(float));
   if (!pruned) note_taints(state, false, result);
+  mind_power_cap(state);
   /* Graphs take memory of their own. */
   if (!entrant->sampler.graphs && tt_cu.memory_info(&free_after, &total) == 0 && free_before > free_after + LEAK_BYTES)
     tt_json_add_warning(result, "free GPU memory fell while the plan was repeated: it may leak");

@@ -17,6 +17,8 @@
 #include "base/error.h"
 
 enum { TT_MAX_SLOTS = 256 };
+/* Half load keeps a card under its power cap, where its clock swings. */
+enum { TT_USUAL_REST = 1 };
 
 typedef struct {
   float time_ms, enqueue_ms, energy_j;

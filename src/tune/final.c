@@ -8,8 +8,6 @@ enum { FINALISTS = 8, FEWEST_FINALISTS = 3, ENERGY_FINALISTS = 4 };
 /* Results of the search were taken at different moments, so any within this of the best may truly be the best. */
 static const double REACH = 0.10;
 static const double WARMUP_MS = 25, LEAST_MS = 100;
-/* At its power cap a card's clock swings, and a time depends on who else is in the final. Half load stays under it. */
-static const double REST = 1;
 
 typedef struct {
   tt_run *run;
@@ -19,7 +17,7 @@ typedef struct {
   bool upset; /* a configuration that had passed has failed, so the ledger has changed */
 } final;
 
-static double rest_of(const tt_run *run) { return tt_json_real(tt_run_info(run, "timing"), "rest", REST); }
+static double rest_of(const tt_run *run) { return tt_json_real(tt_run_info(run, "timing"), "rest", TT_USUAL_REST); }
 
 /* As many as are within reach and can each get their rounds in the time. */
 static uint32_t shortlist_size(const final *f) {

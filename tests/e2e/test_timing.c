@@ -194,6 +194,29 @@ START_TEST(a_final_rests_so_that_the_power_cap_is_not_in_its_time) {
 }
 END_TEST
 
+/* How many of a search's samples, four for each of three variants, are followed by a rest. */
+static uint32_t rests_in_search(const char *flags) {
+  e2e_log_calls();
+  e2e_tune(tt_text("--strategy exhaustive --warmup 0 --repeats 4 --finals 1ms --fresh %s", flags));
+  const char *all = sequence();
+  uint32_t rests = 0;
+  for (uint32_t sample = 0; sample < 3 * 4; sample++) {
+    all = strstr(all, "|k|") + 3;
+    rests += *all == '_';
+  }
+  return rests;
+}
+
+START_TEST(a_search_rests_once_it_has_met_the_power_cap) {
+  tt_use_gpu(_i);
+  E2E_JOB(.lua = "");
+  ck_assert_uint_eq(rests_in_search(""), 0);
+  setenv("TT_FAKE_THROTTLE", "4", 1);
+  ck_assert_uint_eq(rests_in_search(""), 6); /* the last two variants, less their first samples */
+  ck_assert_uint_eq(rests_in_search("--rest 0"), 0);
+}
+END_TEST
+
 START_TEST(a_rest_is_bounded_and_is_no_timeout) {
   tt_use_gpu(_i);
   E2E_JOB(.lua = "function vary.us() return 5000 end");
@@ -258,6 +281,7 @@ void tt_suite(TCase *tests) {
   tt_add_fake_test(tests, a_final_shuffles_the_best_with_the_baselines);
   tt_add_gpu_test(tests, bench_sweeps_named_configurations_and_baselines);
   tt_add_fake_test(tests, a_final_rests_so_that_the_power_cap_is_not_in_its_time);
+  tt_add_fake_test(tests, a_search_rests_once_it_has_met_the_power_cap);
   tt_add_fake_test(tests, a_rest_is_bounded_and_is_no_timeout);
   tt_add_fake_test(tests, energy_can_be_the_objective);
   tt_add_fake_test(tests, nvml_adds_the_cards_state_and_is_not_needed);
