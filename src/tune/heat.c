@@ -66,8 +66,7 @@ static bool call_rounds(tt_heat *heat, uint32_t *slots, uint32_t count, uint32_t
     tt_pcg_shuffle(&heat->rng, slots, count);
     for (uint32_t i = 0; i < count; i++) json_array_append_new(order, json_integer(slots[i]));
   }
-  const bool energy = keep && (tt_json_flag(run->setting.info, "needs_energy") ||
-                               (!heat->rounds && tt_json_flag(tt_run_info(run, "timing"), "energy")));
+  const bool energy = keep && tt_json_flag(run->setting.info, "needs_energy");
   json_t *rest = json_object_get(json_object_get(run->outcome, "method"), "rest");
   tt_frame reply,
       request = {json_pack("{s:s, s:O, s:O*, s:b}", "op", "rounds", "order", order, "rest", rest, "energy", energy),
@@ -111,6 +110,21 @@ static uint32_t next_rounds(const tt_heat *heat, const tt_heat_rules *rules, dou
   return TT_MIN(TT_MAX(done, TT_ROUNDS_TO_SETTLE - 1), (done < least ? TT_MIN(least, most) : most) - done);
 }
 
+/* Energy that only goes in the report is measured once, and last: that takes long, and leaves the card at its cap. */
+static bool meter(tt_heat *heat, const uint32_t *slots, uint32_t count, tt_error *err) {
+  tt_run *run = heat->run;
+  if (!tt_json_flag(tt_run_info(run, "timing"), "energy") || tt_json_flag(run->setting.info, "needs_energy"))
+    return true;
+  tt_frame reply, request = {json_pack("{s:s, s:b}", "op", "rounds", "energy", true), {0}};
+  for (uint32_t i = 0; i < count; i++)
+    json_array_append_new(tt_json_array_at(request.json, "order"), json_integer(slots[i]));
+  const bool ok = tt_run_call(run, NULL, &request, &reply, err);
+  for (uint32_t i = 0; i < count && ok; i++)
+    heat->runners[slots[i]].samples[0].energy_j = ((const tt_round_sample *)reply.blob.data)[i].energy_j;
+  tt_frame_free(&reply);
+  return ok;
+}
+
 static verdict blame_nobody(const tt_heat *heat, tt_error *err) {
   json_t *scrap = json_object();
   const bool by_a_plan = tt_run_blame(heat->run, scrap, err);
@@ -137,6 +151,7 @@ static verdict attempt(tt_heat *heat, const tt_heat_rules *rules, tt_error *err)
     if (!tt_heat_judge(heat, err)) return FATAL;
   }
   heat->run->timing_ms += spent_ms;
+  if (!meter(heat, slots, count, err)) return blame_nobody(heat, err);
   for (uint32_t i = 0; i < count; i++) {
     const verdict left = tell_worker(heat, slots[i], false, false, err);
     if (left != FINE) return left;

@@ -241,6 +241,16 @@ START_TEST(energy_can_be_the_objective) {
 }
 END_TEST
 
+/* Measuring energy takes longer than the whole time for samples. A heat that is out of time takes 3 to 5. */
+START_TEST(reported_energy_takes_no_time_from_the_samples) {
+  tt_use_gpu(_i);
+  E2E_JOB(.lua = "function vary.us() return 2500 end");
+  const json_t *result = tt_at(bench("--config v=2 --energy --warmup 0 --repeats 200ms"), "results.0");
+  ck_assert_double_gt(e2e_number(result, "samples"), 5);
+  ck_assert_double_eq_tol(e2e_number(result, "energy_j"), 0.25, 0.05);
+}
+END_TEST
+
 START_TEST(nvml_adds_the_cards_state_and_is_not_needed) {
   tt_use_gpu(_i);
   E2E_JOB(.lua = "");
@@ -284,6 +294,7 @@ void tt_suite(TCase *tests) {
   tt_add_fake_test(tests, a_search_rests_once_it_has_met_the_power_cap);
   tt_add_fake_test(tests, a_rest_is_bounded_and_is_no_timeout);
   tt_add_fake_test(tests, energy_can_be_the_objective);
+  tt_add_fake_test(tests, reported_energy_takes_no_time_from_the_samples);
   tt_add_fake_test(tests, nvml_adds_the_cards_state_and_is_not_needed);
   tt_add_fake_test(tests, progress_is_one_line_on_a_terminal_and_plain_elsewhere);
 }
