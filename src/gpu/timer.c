@@ -12,7 +12,7 @@ extern const tt_embedded tt_embedded_timer[];
 /* The driver queues about 1000 calls and then blocks, so a held batch must stay under that. */
 enum { QUEUE_ROOM = 800, OWN_CALLS = 7, MAX_MISSES = 3 };
 static const uint64_t HOLD_NS = 200000000;
-/* A card recovers its clocks within this, however long it was loaded. */
+/* An H100 recovers its clock within this. */
 static const double MOST_REST_MS = 250;
 
 static bool open_context(tt_timer *timer, tt_error *err) {

@@ -188,9 +188,11 @@ START_TEST(a_final_rests_so_that_the_power_cap_is_not_in_its_time) {
   ck_assert_double_eq_tol(e2e_number(final, "best.time_ms"), 0.1848, 5e-4);
   const tt_ran again = tt_sh("tiletune recheck job.lua --json --threshold 0.1");
   ck_assert_str_eq(e2e_string(tt_parse(again.out), "problems.0.verdict"), "same");
-  ck_assert_double_eq_tol(e2e_number(bench("--rest 1"), "results.0.time_ms"), 0.1848, 5e-4);
-  ck_assert_double_eq_tol(e2e_number(bench(""), "results.0.time_ms"), 0.2208, 5e-4);
-  ck_assert_double_eq_tol(e2e_number(e2e_tune("--rest 0"), "best.time_ms"), 0.2208, 5e-4);
+  ck_assert_double_eq_tol(e2e_number(bench("--repeats 64 --rest 1"), "results.0.time_ms"), 0.1848, 5e-4);
+  ck_assert_double_eq_tol(e2e_number(bench("--repeats 64"), "results.0.time_ms"), 0.2208, 5e-4);
+  e2e_log_calls();
+  ck_assert_double_eq(e2e_number(e2e_tune("--rest 0"), "method.rest"), 0);
+  ck_assert(strstr(sequence(), "|k|") && !strstr(sequence(), "|k|_"));
 }
 END_TEST
 
