@@ -62,6 +62,11 @@ bool tt_file_same(const char *a, const char *b) {
   return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
 }
 
+int64_t tt_file_size(const char *path) {
+  struct stat info;
+  return path && stat(path, &info) == 0 ? info.st_size : -1;
+}
+
 bool tt_dir_exists(const char *path) {
   struct stat info;
   return stat(path, &info) == 0 && S_ISDIR(info.st_mode);

@@ -10,6 +10,7 @@ bool tt_file_read(const char *path, size_t limit, tt_buf *out, tt_error *err);
 bool tt_file_write(const char *path, const void *bytes, size_t size, bool durable, tt_error *err);
 bool tt_file_exists(const char *path);           /* and is no folder */
 bool tt_file_same(const char *a, const char *b); /* both exist, and are one file */
+int64_t tt_file_size(const char *path);          /* -1 if there is none, or `path` is NULL */
 bool tt_dir_exists(const char *path);
 bool tt_dir_make(const char *path, tt_error *err); /* with its parents */
 

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/library.h"
@@ -63,8 +62,7 @@ static char *find_headers(const char *library_dir) {
 
 static void add_file_size(tt_key *key, const char *dir, const char *name) {
   char *path = tt_path_join(dir ? dir : "/nonexistent", name);
-  struct stat info;
-  const int64_t size = stat(path, &info) == 0 ? info.st_size : -1;
+  const int64_t size = tt_file_size(path);
   tt_key_add(key, &size, sizeof size);
   free(path);
 }

@@ -58,6 +58,13 @@ static verdict tell_worker(tt_heat *heat, uint32_t slot, bool entering, bool alo
   return card->ready ? FINE : SPOILT;
 }
 
+/* One sample for each slot in `order`. `rest` is optional. */
+static bool ask_samples(tt_run *run, json_t *order, json_t *rest, bool energy, tt_frame *reply, tt_error *err) {
+  tt_frame request = {
+      json_pack("{s:s, s:O, s:O*, s:b}", "op", "rounds", "order", order, "rest", rest, "energy", energy), {0}};
+  return tt_run_call(run, NULL, &request, reply, err);
+}
+
 static bool call_rounds(tt_heat *heat, uint32_t *slots, uint32_t count, uint32_t rounds, bool keep, tt_error *err) {
   tt_run *run = heat->run;
   json_t *order = json_array();
@@ -68,10 +75,8 @@ static bool call_rounds(tt_heat *heat, uint32_t *slots, uint32_t count, uint32_t
   }
   const bool energy = keep && tt_json_flag(run->setting.info, "needs_energy");
   json_t *rest = json_object_get(json_object_get(run->outcome, "method"), "rest");
-  tt_frame reply,
-      request = {json_pack("{s:s, s:O, s:O*, s:b}", "op", "rounds", "order", order, "rest", rest, "energy", energy),
-                 {0}};
-  bool ok = tt_run_call(run, NULL, &request, &reply, err);
+  tt_frame reply;
+  bool ok = ask_samples(run, order, rest, energy, &reply, err);
   if (ok && keep) tt_result_update(run->outcome, reply.json);
   for (size_t i = 0; ok && keep && i < json_array_size(order); i++) {
     ok = tt_heat_note(heat, &heat->runners[json_integer_value(json_array_get(order, i))],
@@ -115,10 +120,11 @@ static bool meter(tt_heat *heat, const uint32_t *slots, uint32_t count, tt_error
   tt_run *run = heat->run;
   if (!tt_json_flag(tt_run_info(run, "timing"), "energy") || tt_json_flag(run->setting.info, "needs_energy"))
     return true;
-  tt_frame reply, request = {json_pack("{s:s, s:b}", "op", "rounds", "energy", true), {0}};
-  for (uint32_t i = 0; i < count; i++)
-    json_array_append_new(tt_json_array_at(request.json, "order"), json_integer(slots[i]));
-  const bool ok = tt_run_call(run, NULL, &request, &reply, err);
+  json_t *order = json_array();
+  for (uint32_t i = 0; i < count; i++) json_array_append_new(order, json_integer(slots[i]));
+  tt_frame reply;
+  const bool ok = ask_samples(run, order, NULL, true, &reply, err);
+  json_decref(order);
   for (uint32_t i = 0; i < count && ok; i++)
     heat->runners[slots[i]].samples[0].energy_j = ((const tt_round_sample *)reply.blob.data)[i].energy_j;
   tt_frame_free(&reply);

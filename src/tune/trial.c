@@ -1,8 +1,6 @@
 /* Trials. */
 #include "tune/trial.h"
 
-#include <sys/stat.h>
-
 #include "base/file.h"
 #include "base/library.h"
 #include "compile/log.h"
@@ -47,8 +45,7 @@ static const tt_key *libraries(tt_setting *setting) {
   const char *const *const names[] = {tt_lt_names, tt_blas_names};
   for (size_t i = 0, count = setting->libraries.hex[0] ? 0 : TT_COUNT(names); i < count; i++) {
     char *path = tt_library_locate(names[i]);
-    struct stat info;
-    const int64_t size = path && stat(path, &info) == 0 ? info.st_size : -1;
+    const int64_t size = tt_file_size(path);
     tt_key_add_text(&setting->libraries, path ? tt_path_base(path) : "");
     tt_key_add(&setting->libraries, &size, sizeof size);
     free(path);
