@@ -6,6 +6,7 @@ Prints Markdown. Needs a GPU; the `triton` part also needs PyTorch, Triton and C
 
 import json
 import time
+from statistics import median
 from typing import Any
 
 from harness import JOBS, Scratch, main, pairs, print_table
@@ -16,6 +17,12 @@ SIDE = 4096
 
 def medians_us(report: Any) -> list[float]:
     return [1000 * problem["results"][0]["time_ms"] for problem in report["problems"]]
+
+
+def course(samples_ms: list[float]) -> str:
+    fifth = max(len(samples_ms) // 5, 1)
+    whole, first, last = (1000 * median(part) for part in (samples_ms, samples_ms[:fifth], samples_ms[-fifth:]))
+    return f"{whole:.1f} ({first:.1f} to {last:.1f})"
 
 
 def spins(tiletune: str) -> None:
@@ -29,9 +36,9 @@ def spins(tiletune: str) -> None:
             assert compilers.poll() is None, "the compilers ended early"
             compilers.terminate()
             compilers.wait()
-        for us, problem, median in zip(lengths, report["problems"], medians_us(report)):
+        for us, problem, read in zip(lengths, report["problems"], medians_us(report)):
             floor, worst = 1000 * problem["method"]["floor_ms"], 1000 * max(problem["results"][0]["samples_ms"])
-            rows.append([host, us, f"{floor:.2f}", f"{median:.2f}", f"{median - us - floor:+.2f}", f"{worst:.2f}"])
+            rows.append([host, us, f"{floor:.2f}", f"{read:.2f}", f"{read - us - floor:+.2f}", f"{worst:.2f}"])
     print_table("host | length | floor | median | error | slowest sample", rows, "Spins of known length, in us")
 
 
@@ -73,14 +80,19 @@ def triton(tiletune: str) -> None:
     print_table("kernel | do_bench | tiletune | gap", rows, "Medians beside `triton.testing.do_bench`, in us")
 
     x, y, z = (tensor[: SIDE * SIDE].view(SIDE, SIDE).half() for tensor in (a, b, c))
+    do_bench(lambda: torch.matmul(x, y, out=z))  # its first call on cuBLAS misjudges how many runs fit
     cublas = ("bench", str(JOBS / "cublas.lua"), "--set", f"n={SIDE}")
-    rows = [["do_bench"], ["tiletune"], ["tiletune `--rest 1`"]]
-    for _ in range(3):
-        time.sleep(0.5)
-        rows[0].append(f"{1000 * do_bench(lambda: torch.matmul(x, y, out=z), return_mode='median'):.1f}")
-        for row, rest in zip(rows[1:], "01"):
-            row.append(f"{medians_us(scratch.run(*cublas, '--rest', rest))[0]:.1f}")
-    print_table("method | first | second | third", rows, f"Near the power cap: cuBLAS in fp16 at {SIDE}^3, in us")
+    rows = []
+    for warmup, repeats in [(1, 10)] * 3 + [(25, 100)] * 3:
+        time.sleep(1)
+        peer_ms = do_bench(lambda: torch.matmul(x, y, out=z), warmup=warmup, rep=repeats, return_mode="all")
+        time.sleep(1)
+        report = scratch.run(*cublas, "--warmup", f"{warmup}ms", "--repeats", f"{repeats}ms")
+        own_ms = report["problems"][0]["results"][0]["samples_ms"]
+        gap = median(own_ms) / median(peer_ms) - 1
+        rows.append([f"{warmup} + {repeats} ms", course(peer_ms), course(own_ms), f"{gap:+.1%}"])
+    print_table("warm-up + repeats | do_bench | tiletune | gap", rows, f"Near the power cap: cuBLAS in fp16 at {SIDE}^3")
+    print("\nEach cell is the median in us, and in brackets those of the first and the last fifth of the samples.")
 
 
 def winners(tiletune: str) -> None:
