@@ -26,7 +26,7 @@ typedef enum {
   TT_MODE_HOST = 2    /* the host's clock, from the first call until the stream is empty */
 } tt_timing_mode;
 
-/* Zeroed, these are the defaults. */
+/* Zeroed, these are the defaults. A rest lasts at most 250 ms; with a flush, one of up to 30 us is left out. */
 typedef struct {
   tt_flush flush;
   tt_timing_mode mode;
@@ -37,7 +37,7 @@ typedef struct {
   double repeat_ms;     /* default 100 */
   double gap_ms;        /* a random idle gap of up to this before each sample */
   double timeout_s;     /* for one run; default none. After TT_TIMED_OUT the work may still be running */
-  double rest;          /* idle this many times a sample's length after it, up to 250 ms, to stay under the power cap */
+  double rest;          /* idle this many times a sample's length after it, to stay under the power cap */
   uint64_t reserved[3];
 } tt_timing_options;
 

@@ -1,5 +1,5 @@
-/* Taking samples. A batch is: hold, then for each sample: before, flush, gap, start event, run, stop event, after,
- * rest. */
+/* Taking samples. A batch is: hold, then for each sample: lead-in, before, flush, gap, start event, run, stop event,
+ * after, rest. */
 #include "gpu/timer.h"
 
 #include "base/clock.h"
@@ -14,6 +14,8 @@ enum { QUEUE_ROOM = 800, OWN_CALLS = 7, MAX_MISSES = 3 };
 static const uint64_t HOLD_NS = 200000000;
 /* An H100 recovers its clock within this. */
 static const double MOST_REST_MS = 250;
+/* About the length of a flush. Under it, what ran just before the flush moves a sample by several percent. */
+static const double SHORT_MS = 0.030;
 
 static bool open_context(tt_timer *timer, tt_error *err) {
   tt_handle context = NULL;
@@ -144,38 +146,55 @@ static bool queue_gap(tt_timer *timer, const tt_sampler *sampler, tt_error *err)
   return sampler->options.gap_ms <= 0 || queue_idle(timer, sampler->options.gap_ms * tt_pcg_unit(&timer->rng), err);
 }
 
-/* A sample's length is not known when it is queued, so that of the one before stands in for it. */
+static bool flushes(const tt_sampler *sampler) {
+  return sampler->options.flush == TT_FLUSH_WRITE || sampler->options.flush == TT_FLUSH_READ;
+}
+
+/* A sample's length is not known when it is queued, so that of the one before stands in for it. The next flush stands
+ * in for a short rest. */
 static bool queue_rest(const tt_timer *timer, const tt_sampler *sampler, tt_error *err) {
   const double ms = sampler->options.rest * sampler->last_ms;
-  return !(ms > 0) || queue_idle(timer, TT_MIN(ms, MOST_REST_MS), err);
+  return !(ms > (flushes(sampler) ? SHORT_MS : 0)) || queue_idle(timer, TT_MIN(ms, MOST_REST_MS), err);
 }
 
 typedef struct {
   tt_sampler *sampler;
+  bool lead_in; /* it is run once, untimed, first */
   uint32_t set;
   float time_ms, enqueue_ms;
 } sample;
 
-static double limit_of(const tt_sampler *sampler) {
-  const tt_timing_options *options = &sampler->options;
+static double limit_of(const sample *s) {
+  const tt_timing_options *options = &s->sampler->options;
   const double idle_ms = options->gap_ms + (options->rest > 0 ? MOST_REST_MS : 0);
-  return options->timeout_s > 0 ? options->timeout_s * number_of(sampler) + idle_ms / 1e3 : 0;
+  const uint32_t runs = number_of(s->sampler) * (s->lead_in ? 2 : 1);
+  return options->timeout_s > 0 ? options->timeout_s * runs + idle_ms / 1e3 : 0;
+}
+
+static bool queue_work(const tt_timer *timer, const sample *s, tt_error *err) {
+  return s->sampler->graphs ? TT_CU(graph_launch, err, s->sampler->graphs[s->set], timer->stream)
+                            : queue_runs(timer, s->sampler, s->set, err);
+}
+
+static bool queue_lead_in(const tt_timer *timer, const sample *s, tt_error *err) {
+  const tt_sampler *sampler = s->sampler;
+  return !s->lead_in || (call(timer, sampler, sampler->work.before, s->set, err) && queue_work(timer, s, err) &&
+                         call(timer, sampler, sampler->work.after, s->set, err));
 }
 
 static bool queue_sample(tt_timer *timer, sample *s, uint32_t slot, tt_error *err) {
   const tt_sampler *sampler = s->sampler;
   const bool by_host = sampler->options.mode == TT_MODE_HOST;
-  if (!call(timer, sampler, sampler->work.before, s->set, err) || !queue_flush(timer, sampler, s->set, err) ||
-      !queue_gap(timer, sampler, err) ||
-      !(by_host ? tt_spin_stream(timer->stream, limit_of(sampler), err)
+  if (!queue_lead_in(timer, s, err) || !call(timer, sampler, sampler->work.before, s->set, err) ||
+      !queue_flush(timer, sampler, s->set, err) || !queue_gap(timer, sampler, err) ||
+      !(by_host ? tt_spin_stream(timer->stream, limit_of(s), err)
                 : TT_CU(event_record, err, timer->starts[slot], timer->stream)))
     return false;
   tt_nvtx_push(sampler->work.name ? sampler->work.name : "tiletune");
   const double start = tt_now();
-  bool ok = sampler->graphs ? TT_CU(graph_launch, err, sampler->graphs[s->set], timer->stream)
-                            : queue_runs(timer, sampler, s->set, err);
+  bool ok = queue_work(timer, s, err);
   s->enqueue_ms = (float)((tt_now() - start) * 1e3);
-  ok = ok && (by_host ? tt_spin_stream(timer->stream, limit_of(sampler), err)
+  ok = ok && (by_host ? tt_spin_stream(timer->stream, limit_of(s), err)
                       : TT_CU(event_record, err, timer->stops[slot], timer->stream));
   s->time_ms = (float)((tt_now() - start) * 1e3);
   tt_nvtx_pop();
@@ -199,11 +218,11 @@ static bool run_batch(tt_timer *timer, sample *batch, uint32_t count, bool *held
   timer->gate[0] = ticket;
   for (uint32_t i = 0; i < count && ok; i++) {
     ok = batch[i].sampler->options.mode == TT_MODE_HOST ||
-         (tt_wait_event(timer->stops[i], limit_of(batch[i].sampler), err) &&
+         (tt_wait_event(timer->stops[i], limit_of(&batch[i]), err) &&
           TT_CU(event_elapsed, err, &batch[i].time_ms, timer->starts[i], timer->stops[i]));
     if (timer->beat) timer->beat();
   }
-  ok = ok && tt_wait_stream(timer->stream, limit_of(batch[count - 1].sampler), err);
+  ok = ok && tt_wait_stream(timer->stream, limit_of(&batch[count - 1]), err);
   *held = *held && timer->gate[1] != ticket;
   return ok;
 }
@@ -234,16 +253,35 @@ static bool can_hold(const tt_sampler *sampler) {
 /* Work that is to rest must be timed once before it is repeated. */
 static bool ends_batch(const tt_sampler *sampler) { return sampler->options.rest > 0 && sampler->last_ms == 0; }
 
+static bool is_under(const tt_sampler *sampler, double ms) {
+  return flushes(sampler) && sampler->last_ms > 0 && sampler->last_ms < ms;
+}
+
+/* A flush spares the caches that hold code, so short work is faster after itself than after other work. A lead-in
+ * makes it read as it does alone. Whatever might rival short work gets one too, so that rivals are treated alike. */
+static sample sample_at(tt_sampler *const *order, uint32_t count, uint32_t at, bool any_short) {
+  tt_sampler *sampler = order[at];
+  const bool follows_other = order[(at ? at : count) - 1] != sampler;
+  return (sample){.sampler = sampler,
+                  .lead_in = any_short && follows_other && is_under(sampler, 2 * SHORT_MS) &&
+                             2 * calls_of(sampler) <= QUEUE_ROOM};
+}
+
+static uint64_t calls_in(const sample *s) { return calls_of(s->sampler) * (s->lead_in ? 2 : 1); }
+
 bool tt_timer_sample(tt_timer *timer, tt_sampler *const *order, uint32_t count, tt_error *err) {
   uint32_t most = TT_MAX_BATCH;
+  bool any_short = false;
+  for (uint32_t i = 0; i < count; i++) any_short |= is_under(order[i], SHORT_MS);
   for (uint32_t done = 0; done < count;) {
-    sample batch[TT_MAX_BATCH] = {{order[done], 0, 0, 0}};
+    sample batch[TT_MAX_BATCH];
+    batch[0] = sample_at(order, count, done, any_short);
     const bool holding = can_hold(order[done]);
     uint32_t size = 1;
-    for (uint64_t calls = calls_of(order[done]); holding && size < most && done + size < count; size++) {
-      calls += calls_of(order[done + size]);
-      if (calls > QUEUE_ROOM || !can_hold(order[done + size]) || ends_batch(batch[size - 1].sampler)) break;
-      batch[size].sampler = order[done + size];
+    for (uint64_t calls = calls_in(&batch[0]); holding && size < most && done + size < count; size++) {
+      batch[size] = sample_at(order, count, done + size, any_short);
+      calls += calls_in(&batch[size]);
+      if (calls > QUEUE_ROOM || !can_hold(batch[size].sampler) || ends_batch(batch[size - 1].sampler)) break;
     }
     bool held = holding;
     if (!run_batch(timer, batch, size, &held, err)) return false;

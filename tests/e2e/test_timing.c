@@ -37,7 +37,9 @@ START_TEST(each_method_queues_hold_restore_flush_and_events_in_order) {
                                     {"--flush rotate", "r|k|"},
                                     {"--mode graph", "HrW|G|"},
                                     {"--server 100us", "HrW_|k|"},
-                                    {"--rest 1", "rW|k|_rW|k|_"},
+                                    {"--rest 2", "rW|k|_rW|k|_"},
+                                    {"--rest 1", "rW|k|rW|k|"},
+                                    {"--rest 1 --flush none", "r|k|_r|k|_"},
                                     {"--mode host", "rWkrWk"}};
   for (size_t i = 0; i < TT_COUNT(methods); i++) {
     const json_t *outcome = bench(tt_text("--config v=2 --warmup 2 --repeats 5 %s", methods[i][0]));
@@ -211,11 +213,33 @@ static uint32_t rests_in_search(const char *flags) {
 
 START_TEST(a_search_rests_once_it_has_met_the_power_cap) {
   tt_use_gpu(_i);
-  E2E_JOB(.lua = "");
+  E2E_JOB(.lua = "function vary.us() return 40 end");
   ck_assert_uint_eq(rests_in_search(""), 0);
   setenv("TT_FAKE_THROTTLE", "4", 1);
   ck_assert_uint_eq(rests_in_search(""), 6); /* the last two variants, less their first samples */
   ck_assert_uint_eq(rests_in_search("--rest 0"), 0);
+}
+END_TEST
+
+/* Times two spins in turn for 40 rounds, and counts the lead-ins. */
+static uint32_t lead_ins(int first_us, int second_us, const char *flags) {
+  E2E_JOB(.lua = tt_text("function vary.us(c) return c.v == 1 and %d or %d end", first_us, second_us));
+  const json_t *outcome = bench(tt_text("--config v=1 --config v=2 --warmup 1 --repeats 40 %s", flags));
+  ck_assert_double_eq_tol(e2e_number(outcome, "results.0.time_ms"), (first_us + 4.8) / 1000, 5e-4);
+  uint32_t count = 0;
+  for (const char *at = sequence(); (at = strstr(at, "rkr")) != NULL; at++) count++;
+  return count;
+}
+
+/* Each round changes plan once or twice. With one plan too long to rival the other, half are led in. */
+START_TEST(a_short_plan_and_its_rivals_run_once_untimed_after_another) {
+  tt_use_gpu(_i);
+  const uint32_t both = lead_ins(10, 20, "");
+  ck_assert(both >= 40 && both < 80);
+  ck_assert_uint_eq(lead_ins(20, 40, ""), both);
+  ck_assert_uint_eq(lead_ins(20, 80, ""), both / 2);
+  ck_assert_uint_eq(lead_ins(30, 40, ""), 0);
+  ck_assert_uint_eq(lead_ins(10, 20, "--flush none"), 0);
 }
 END_TEST
 
@@ -294,6 +318,7 @@ void tt_suite(TCase *tests) {
   tt_add_gpu_test(tests, bench_sweeps_named_configurations_and_baselines);
   tt_add_fake_test(tests, a_final_rests_so_that_the_power_cap_is_not_in_its_time);
   tt_add_fake_test(tests, a_search_rests_once_it_has_met_the_power_cap);
+  tt_add_fake_test(tests, a_short_plan_and_its_rivals_run_once_untimed_after_another);
   tt_add_fake_test(tests, a_rest_is_bounded_and_is_no_timeout);
   tt_add_fake_test(tests, energy_can_be_the_objective);
   tt_add_fake_test(tests, reported_energy_takes_no_time_from_the_samples);
