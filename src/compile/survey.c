@@ -104,11 +104,12 @@ json_t *tt_survey_name(const tt_survey *survey, const char *name) {
   return facts;
 }
 
-/* c++filt comes with g++, which nvcc needs. */
+/* c++filt comes with g++, which nvcc needs. Without its flag it leaves names of over 1,024 characters mangled. */
 static json_t *demangle(json_t *symbols) {
   tt_texts argv = {0};
   tt_buf lines = {0};
   tt_texts_append(&argv, "c++filt");
+  tt_texts_append(&argv, "--no-recurse-limit");
   for (void *at = json_object_iter(symbols); at && argv.count <= MAX_INSTANCES; at = json_object_iter_next(symbols, at))
     tt_texts_append(&argv, json_object_iter_key(at));
   json_t *signatures = tt_subprocess_run(argv.items, &lines) ? json_array() : NULL;

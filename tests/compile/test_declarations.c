@@ -37,6 +37,10 @@ static const form for_nvcc[] = {
     {"#define KERNEL __global__ void\nKERNEL k(float *y, int n)" BODY
      "static int k(float *y) { k<<<1, 32>>>(y, 1); return 0; }",
      "gpu:call { \"static_cast<int (*)(float *y)>(k)\""},
+    /* Its mangled name has over 1,024 characters. */
+    {"#include <utility>\ntemplate <class S> __global__ void k(float *y, int n)" BODY
+     "int main() { k<std::make_integer_sequence<int, 200>><<<1, 32>>>(nullptr, 1); }",
+     "198, 199>"},
 };
 
 static void check_form(form each) {
