@@ -37,6 +37,19 @@ tt_race_step tt_race(const float *samples_ms, uint32_t count, double guess_ms, d
   return (tt_race_step){false, TT_MIN(TT_MAX(count, 2), most - count)};
 }
 
+/* A graph's time repeats closely, and what does move it is the clock, which only a final gives time to settle. */
+static const double SUSTAINED_REACH = 1.05;
+enum { FIRST_GRAPHS = 2, MOST_GRAPHS = 5 };
+
+tt_race_step tt_race_sustained(const float *samples_ms, uint32_t count, double guess_ms, double bar_ms) {
+  if (count == 0) return (tt_race_step){false, guess_ms > SLOW_RUN_MS ? 1 : FIRST_GRAPHS};
+  double least_ms = INFINITY;
+  for (uint32_t i = 0; i < count; i++) least_ms = fmin(least_ms, samples_ms[i]);
+  if (least_ms > SUSTAINED_REACH * bar_ms) return (tt_race_step){true, 0};
+  const uint32_t most = tt_runs_for(RACE_MS, guess_ms, 3, MOST_GRAPHS);
+  return (tt_race_step){false, most - TT_MIN(count, most)};
+}
+
 enum { ROUNDS_A_BLOCK = 8 };
 static const double TIE = 0.002;
 /* The confidence is high, because a final looks many times at many pairs. */

@@ -16,6 +16,8 @@ typedef struct {
 /* `bar_ms` is the best time so far, or INFINITY. `guess_ms` is the length of a sample, for use while there is none.
  * `tick_ms` is the step in which the samples move. */
 tt_race_step tt_race(const float *samples_ms, uint32_t count, double guess_ms, double bar_ms, double tick_ms);
+/* The same for the sustained method, where each sample is the mean of a graph of runs. */
+tt_race_step tt_race_sustained(const float *samples_ms, uint32_t count, double guess_ms, double bar_ms);
 
 typedef enum { TT_LEADS, TT_TIED, TT_BEHIND, TT_OPEN } tt_standing;
 

@@ -43,7 +43,9 @@ bool tt_timer_fill(tt_timer *timer, tt_sampler *sampler, tt_error *err) {
 bool tt_timer_race(tt_timer *timer, tt_sampler *sampler, double guess_ms, double bar_ms, bool *pruned, tt_error *err) {
   for (;;) {
     const tt_race_step step =
-        tt_race(sampler->samples_ms, sampler->count, guess_ms, bar_ms, tt_sampler_tick(timer, sampler));
+        sampler->runs_a_call
+            ? tt_race_sustained(sampler->samples_ms, sampler->count, guess_ms, bar_ms)
+            : tt_race(sampler->samples_ms, sampler->count, guess_ms, bar_ms, tt_sampler_tick(timer, sampler));
     *pruned = step.pruned;
     if (!step.more) return true;
     if (!tt_timer_repeat(timer, sampler, step.more, err)) return false;

@@ -64,6 +64,18 @@ START_TEST(a_race_with_no_bar_ends_in_bounded_time) {
 }
 END_TEST
 
+START_TEST(a_sustained_race_takes_two_graphs_of_the_slow_and_five_of_the_rest) {
+  const float graphs[] = {0.13F, 0.104F, 0.104F, 0.104F, 0.104F};
+  ck_assert_uint_eq(tt_race_sustained(graphs, 0, 1.5, 0.1).more, 2);
+  ck_assert(tt_race_sustained(graphs, 2, 1.5, 0.09).pruned);
+  const tt_race_step close = tt_race_sustained(graphs, 2, 1.5, 0.1), done = tt_race_sustained(graphs, 5, 1.5, 0.1);
+  ck_assert(!close.pruned && close.more == 3 && !done.pruned && !done.more);
+  /* A graph of one long run is taken once, and then twice more. */
+  ck_assert_uint_eq(tt_race_sustained(graphs, 0, 200, INFINITY).more, 1);
+  ck_assert_uint_eq(tt_race_sustained(graphs, 1, 200, INFINITY).more, 2);
+}
+END_TEST
+
 enum { CANDIDATES = 8, MOST_ROUNDS = 600 };
 
 /* Runs a final in which candidate `fast` takes `ratio` of the others' time. Returns the rounds that it took. */
@@ -131,6 +143,7 @@ void tt_suite(TCase *tests) {
   tcase_add_loop_test(tests, a_race_never_prunes_a_better_candidate, 0, NOISE_COUNT);
   tcase_add_loop_test(tests, a_race_drops_a_slow_candidate_at_once, 0, NOISE_COUNT);
   tcase_add_loop_test(tests, a_race_with_no_bar_ends_in_bounded_time, 0, NOISE_COUNT);
+  tcase_add_test(tests, a_sustained_race_takes_two_graphs_of_the_slow_and_five_of_the_rest);
   tcase_add_loop_test(tests, a_final_finds_one_percent, 0, NOISE_COUNT);
   tcase_add_loop_test(tests, a_final_calls_equals_tied, 0, NOISE_COUNT);
   tcase_add_test(tests, a_final_ranks_negative_scores);
