@@ -226,7 +226,7 @@ static verdict attempt(tt_interleaved_run *run, tt_run_length length, tt_error *
   for (uint32_t i = 0; i < run->count; i++) {
     run->timed[i].rounds = 0;
     run->timed[i].least_ms = INFINITY;
-    if (!tt_timed_ok(&run->timed[i])) continue;
+    if (!tt_timed_ok(&run->timed[i]) || run->timed[i].twin) continue;
     if (!tt_tuning_ready(run->tuning, err)) return FATAL;
     const verdict entered = tell_worker(run, i, TT_REQUEST_ENTER, all.count ? AMONG_OTHERS : FIRST, err);
     if (entered != FINE) return entered;
@@ -257,7 +257,7 @@ static verdict find_culprit(tt_interleaved_run *run, uint32_t rounds, tt_error *
   verdict found = UNEXPLAINED;
   for (uint32_t i = 0; i < run->count; i++) {
     tt_timed_candidate *timed = &run->timed[i];
-    if (!tt_timed_ok(timed)) continue;
+    if (!tt_timed_ok(timed) || timed->twin) continue;
     if (!tt_tuning_ready(run->tuning, err) || tell_worker(run, i, TT_REQUEST_ENTER, UNDER_SUSPICION, err) == FATAL)
       return FATAL;
     if (tt_timed_ok(timed) && !take_rounds(run, &(field){{i}, 1}, rounds, false, err) &&
@@ -291,9 +291,10 @@ bool tt_interleaved_time(tt_interleaved_run *run, const tt_run_length *length, t
     tt_candidate_result(timed->candidate, &timed->result);
     timed->result.method = run->method;
   }
+  tt_interleaved_pair_twins(run);
   tt_worker_client *client = &run->tuning->context->client;
   if (!tt_worker_client_lock(client, err)) return false;
   const bool ok = run_attempts(run, length, err);
   tt_worker_client_unlock(client);
-  return ok;
+  return ok && tt_interleaved_copy_twins(run, err);
 }

@@ -6,7 +6,7 @@
 #include "stats/rules.h"
 #include "tune/tuning.h"
 
-typedef struct {
+typedef struct tt_timed_candidate {
   tt_candidate *candidate; /* borrowed */
   tt_result result;        /* its status is ok, unless it failed */
   tt_round_sample *samples;
@@ -16,6 +16,8 @@ typedef struct {
   bool apart;      /* it is far slower than the fastest, and does not share their rounds */
   tt_standing standing;
   bool crowded_out; /* it failed only for want of room beside the others */
+  /* A baseline that has a configuration's plan and cubins is not run, and takes that one's outcome. */
+  const struct tt_timed_candidate *twin;
 } tt_timed_candidate;
 
 /* The times are for all the candidates together. */
@@ -68,6 +70,9 @@ bool tt_interleaved_add_sample(tt_interleaved_run *run, tt_timed_candidate *time
                                tt_error *err);
 /* Brings the results, the standings and the ranking up to date. */
 bool tt_interleaved_judge(tt_interleaved_run *run, tt_error *err);
+/* The first gives each baseline its twin, if it has one, and the second gives it the twin's outcome after the run. */
+void tt_interleaved_pair_twins(tt_interleaved_run *run);
+bool tt_interleaved_copy_twins(tt_interleaved_run *run, tt_error *err);
 /* A new array of a candidate's times. */
 json_t *tt_interleaved_samples(const tt_timed_candidate *timed);
 

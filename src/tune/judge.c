@@ -1,5 +1,6 @@
 /* An interleaved run's samples, as results and standings. */
 #include <math.h>
+#include <string.h>
 
 #include "tune/interleaved.h"
 
@@ -82,6 +83,36 @@ bool tt_interleaved_judge(tt_interleaved_run *run, tt_error *err) {
   for (uint32_t place = 0; place < run->ranked; place++) {
     tt_timed_candidate *timed = &run->timed[run->ranking[place]];
     timed->result.tied = tt_maybe_of(place > 0 && timed->standing != TT_BEHIND);
+  }
+  return true;
+}
+
+void tt_interleaved_pair_twins(tt_interleaved_run *run) {
+  tt_key codes[TT_MAX_INTERLEAVED];
+  for (uint32_t i = 0; i < run->count; i++)
+    codes[i] = tt_timed_ok(&run->timed[i]) ? tt_candidate_code(run->timed[i].candidate) : (tt_key){{0}};
+  for (uint32_t i = 0; i < run->count; i++)
+    for (uint32_t j = 0; j < run->count && run->timed[i].result.subject.baseline && codes[i].hex[0]; j++)
+      if (run->timed[j].result.subject.config && strcmp(codes[i].hex, codes[j].hex) == 0)
+        run->timed[i].twin = &run->timed[j];
+}
+
+bool tt_interleaved_copy_twins(tt_interleaved_run *run, tt_error *err) {
+  for (tt_timed_candidate *timed = run->timed; timed < run->timed + run->count; timed++) {
+    const tt_timed_candidate *twin = timed->twin;
+    if (!twin) continue;
+    tt_struct_update(&tt_measurement_schema, &timed->result.measurement, &twin->result.measurement);
+    tt_texts_add_all(&timed->result.warnings, &twin->result.warnings);
+    if (!tt_timed_ok(twin)) {
+      tt_result_fail(&timed->result, twin->result.status, twin->result.message);
+      timed->result.timeout_s = twin->result.timeout_s;
+      timed->result.transient = twin->result.transient;
+      timed->crowded_out = twin->crowded_out;
+      continue;
+    }
+    for (uint32_t round = 0; round < twin->rounds; round++)
+      if (!tt_interleaved_add_sample(run, timed, &twin->samples[round], err)) return false;
+    if (timed->rounds && !summarize(run, timed, err)) return false;
   }
   return true;
 }

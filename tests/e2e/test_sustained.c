@@ -139,6 +139,24 @@ START_TEST(a_far_slower_baseline_has_its_turns_apart) {
 }
 END_TEST
 
+START_TEST(a_baseline_with_a_finalists_plan_takes_its_times) {
+  tt_use_gpu(_i);
+  E2E_JOB(.lua = "job.params.v = { 2 }; job.runtime = { 'v' }");
+  e2e_log_calls();
+  bench("--config v=2 --warmup 1 --repeats 5");
+  const uint32_t alone = e2e_calls("cuLaunchKernelEx axpy");
+  E2E_JOB(.lua = "job.params.v = { 2 }; job.runtime = { 'v' }\n"
+                 "job.baselines = { same = function(gpu, p, b) job.run(gpu, { v = 2 }, p, b) end }");
+  e2e_log_calls();
+  bench("--config v=2 --warmup 1 --repeats 5");
+  ck_assert_uint_eq(e2e_calls("cuLaunchKernelEx axpy"), alone);
+  const json_t *final = e2e_tune("--finals 20ms --sustain 50ms");
+  ck_assert(json_is_true(tt_at(final, "baselines.0.verified")));
+  ck_assert_double_eq(e2e_number(final, "baselines.0.gain"), 1);
+  ck_assert_double_eq(e2e_number(final, "baselines.0.sustained_ms"), e2e_number(final, "sustained.time_ms"));
+}
+END_TEST
+
 /* A chain of loads takes less than half as long if their lines are still in L2. One variant asks L2 to keep them. */
 START_TEST(lines_of_high_priority_do_not_outlive_a_flush) {
   tt_write("job.lua",
@@ -236,6 +254,7 @@ void tt_suite(TCase *tests) {
   tt_add_fake_test(tests, the_second_timing_keeps_to_its_budget);
   tt_add_fake_test(tests, the_sustained_time_is_that_at_the_power_cap);
   tt_add_fake_test(tests, a_far_slower_baseline_has_its_turns_apart);
+  tt_add_fake_test(tests, a_baseline_with_a_finalists_plan_takes_its_times);
   if (tt_have_real_gpu())
     tcase_add_test(tests, lines_of_high_priority_do_not_outlive_a_flush);
   else
