@@ -48,6 +48,14 @@ bool tt_plan_sweep(tt_tune_context *context, const tt_job *job, tt_error *err) {
   return ok;
 }
 
+/* The problem after this one in the context's share, unless it is a range, which opens at sizes of its own. */
+static tt_upcoming successor(const tt_tune_context *context, tt_job *job, size_t index) {
+  const size_t next = index + context->options.share_count;
+  bool plain = next < json_array_size(job->info.problems);
+  for (size_t i = 0; i < job->info.ranges.count; i++) plain &= (size_t)job->info.ranges.items[i].problem != next;
+  return (tt_upcoming){.job = plain ? job : NULL, .index = next};
+}
+
 /* Gives the index of the problem that is number `turn` in this context's share, and shows it; false past the last. */
 static bool begin_problem(tt_tune_context *context, const tt_job *job, size_t turn, size_t *index) {
   const size_t first = context->options.share_index, step = context->options.share_count;
@@ -65,11 +73,15 @@ bool tt_tune_sweep(tt_tune_context *context, tt_job *job, tt_problem_tuner *tune
   for (size_t turn = 0, index = 0; ok && begin_problem(context, job, turn, &index); turn++) {
     tt_final final;
     tt_final_init(&final);
+    context->current = context->next;
+    context->next = successor(context, job, index);
     ok = tune(context, job, index, &final, err);
+    tt_upcoming_close(&context->current);
     if (ok) sink(user, &final);
     ok = ok && !final.head.interrupted && tt_keep_going(err);
     tt_final_clear(&final);
   }
+  tt_upcoming_close(&context->next);
   return ok;
 }
 

@@ -3,7 +3,7 @@
 #define TT_TUNE_CONTEXT_H
 
 #include "store/store.h"
-#include "tune/job.h"
+#include "tune/ahead.h"
 #include "tune/neighbors.h"
 #include "tune/options.h"
 #include "tune/progress.h"
@@ -16,6 +16,7 @@ typedef struct {
   tt_task_index *tasks; /* NULL until a search asks for its neighbours */
   tt_progress progress;
   tt_build *service;
+  tt_upcoming current, next; /* in a sweep */
   /* The last ceilings that were measured, and the type that their `tflops` is for. */
   tt_ceilings ceilings;
   tt_key ceilings_key;

@@ -5,6 +5,7 @@ static const tt_member description_members[] = {{TT_VALUE(tt_description, buffer
                                                 {TT_VALUE(tt_description, reference)},
                                                 {TT_VALUE(tt_description, baselines)},
                                                 {TT_LIST_OF(tt_description, configs, tt_subject_schema)},
+                                                {TT_LIST_OF(tt_description, hints, tt_subject_schema)},
                                                 {TT_LIST_OF(tt_description, given, tt_subject_schema)},
                                                 {TT_NESTED(tt_description, timing, tt_sampling_schema)},
                                                 {TT_ENUM(tt_description, decided_by, tt_method_names)},

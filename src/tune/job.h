@@ -13,6 +13,7 @@ typedef struct {
   bool reference;
   tt_texts baselines;
   tt_subjects configs; /* those that the job names */
+  tt_subjects hints;   /* those that a search should start from */
   tt_subjects given;   /* those that the caller wants timed */
 
   tt_sampling timing;

@@ -133,6 +133,8 @@ static bool begin_search(tt_tuning *tuning, tt_search **search, bool *searches, 
   if (!*searches) tt_prior_free(outdated);
   if (!resumed || (*searches && !tt_tuning_warm_start(tuning, *search, outdated, err))) return false;
   announce(tuning, *search);
+  const uint64_t left = tt_search_remaining(*search);
+  if (*searches && left && !tuning->hinted.count) tt_compile_hints(&tuning->instance, left, &tuning->hinted);
   return true;
 }
 
@@ -153,12 +155,23 @@ bool tt_tuning_explore(tt_tuning *tuning, tt_error *err) {
   return ok;
 }
 
+/* Only a job with hints has two problems open at once, since another may count on having one. */
+static void look_ahead(tt_tuning *tuning) {
+  tt_tune_context *context = tuning->context;
+  tt_release_builds(tuning->instance.pool, &tuning->hinted);
+  if (!context->next.job || !tuning->final->measured || !tt_tuning_description(tuning)->hints.count) return;
+  tt_upcoming_open(&context->next, context->client.device, context->client.pool, search_options(tuning).budget);
+  tuning->start += context->next.seconds;
+}
+
 static bool search_and_decide(tt_tuning *tuning, tt_search **search, tt_error *err) {
   bool searches = false;
   if (!begin_search(tuning, search, &searches, err)) return false;
   tt_build *early = tuning->stored.best ? NULL : tt_limit_prepare(tuning);
-  const bool ok = (!searches || tt_tuning_search(tuning, *search, err)) &&
-                  tt_instance_warn(&tuning->instance, &tuning->outcome->warnings, err) && tt_tuning_final(tuning, err);
+  bool ok = (!searches || tt_tuning_search(tuning, *search, err)) &&
+            tt_instance_warn(&tuning->instance, &tuning->outcome->warnings, err);
+  if (ok) look_ahead(tuning);
+  ok = ok && tt_tuning_final(tuning, err);
   tt_pool_release(tuning->instance.pool, early);
   return ok;
 }

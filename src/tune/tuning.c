@@ -49,6 +49,19 @@ static bool read_stored_final(tt_tuning *tuning, tt_error *err) {
   return ok;
 }
 
+/* The sweep may have opened the problem already. The time that this took is the problem's own. */
+static bool open_instance(tt_tuning *tuning, size_t index, tt_error *err) {
+  const tt_worker_client *client = &tuning->context->client;
+  tt_upcoming *early = &tuning->context->current;
+  if (!early->instance.problem || early->job != tuning->job || early->index != index)
+    return tt_instance_open(&tuning->instance, tuning->job, index, client->device, NULL, client->pool, err);
+  tuning->instance = early->instance;
+  tuning->hinted = early->builds;
+  tuning->start -= early->seconds;
+  *early = (tt_upcoming){0};
+  return true;
+}
+
 bool tt_tuning_open(tt_tuning *tuning, tt_tune_context *context, tt_job *job, size_t index, tt_outcome_head *outcome,
                     tt_final *final, tt_error *err) {
   const tt_device *device = context->client.device;
@@ -66,7 +79,7 @@ bool tt_tuning_open(tt_tuning *tuning, tt_tune_context *context, tt_job *job, si
   if (device->mps)
     tt_texts_add(&outcome->warnings, "the GPU is shared through MPS: other clients' work may be in the times, and a "
                                      "kernel that faults or is stopped can end theirs");
-  if (!tt_instance_open(&tuning->instance, job, index, device, NULL, context->client.pool, err)) return false;
+  if (!open_instance(tuning, index, err)) return false;
   tt_description *description = &tuning->instance.description;
   outcome->method = description->timing.method;
   if (final) {
@@ -88,6 +101,7 @@ bool tt_tuning_close(tt_tuning *tuning, bool ok, const tt_error *err) {
   }
   tuning->context->client.ready = NULL;
   tt_candidate_free(tuning->reference);
+  tt_release_builds(tuning->instance.pool, &tuning->hinted);
   tt_final_clear(&tuning->stored);
   tt_instance_close(&tuning->instance);
   tt_progress_clear(&tuning->context->progress);

@@ -22,6 +22,7 @@ typedef struct {
   double start, timing_ms, copy_gbps;
   double seconds;     /* the limit on the whole problem, or 0 */
   bool without_final; /* so the search may take all of that */
+  tt_held_builds hinted;
   tt_twins twins;
   int64_t copied; /* new results that were taken from twins */
   tt_prior_reports priors;

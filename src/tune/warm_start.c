@@ -1,4 +1,4 @@
-/* What a search starts from: the named configurations, and the results of the nearest tasks in the store as priors. */
+/* What a search starts from: the named configurations, the hints, and the nearest tasks in the store as priors. */
 #include <math.h>
 
 #include "proc/interrupt.h"
@@ -63,18 +63,21 @@ static bool learn_from_neighbors(tt_tuning *tuning, tt_search *search, tt_error 
   return true;
 }
 
+static void hint(const tt_tuning *tuning, tt_search *search, const json_t *config) {
+  tt_point point;
+  tt_error absent;
+  if (config && tt_space_find(tuning->instance.problem->space, config, &point, &absent)) tt_search_hint(search, &point);
+}
+
 bool tt_tuning_warm_start(tt_tuning *tuning, tt_search *search, tt_prior *outdated, tt_error *err) {
   if (!tt_search_adaptive(search) || tt_search_remaining(search) == 0) {
     tt_prior_free(outdated);
     return true;
   }
-  for (const tt_candidate *candidate = tuning->required; candidate; candidate = candidate->next) {
-    tt_point point;
-    tt_error absent;
-    const json_t *config = candidate->subject.config;
-    if (config && tt_space_find(tuning->instance.problem->space, config, &point, &absent))
-      tt_search_hint(search, &point);
-  }
+  for (const tt_candidate *candidate = tuning->required; candidate; candidate = candidate->next)
+    hint(tuning, search, candidate->subject.config);
+  const tt_subjects *hints = &tt_tuning_description(tuning)->hints;
+  for (size_t i = 0; i < hints->count; i++) hint(tuning, search, hints->items[i].config);
   learn(tuning, search, outdated, &tuning->task);
   return learn_from_neighbors(tuning, search, err);
 }

@@ -51,6 +51,47 @@ START_TEST(a_search_starts_from_the_neighbours_winner) {
 }
 END_TEST
 
+/* The first hint is in no space, and the second is each problem's only fast variant. */
+#define HINTED                                                                                                         \
+  .body = "if (v < 0) return;", .lua = "job.problems = tt.grid { n = { 101, 130, 150 } }; job.strategy = 'local'\n"    \
+                                       "job.params.v = tt.range(1, 200)\n"                                             \
+                                       "function job.hints(p) return { { v = 999 }, { v = p.n } } end\n"               \
+                                       "function vary.us(c, p) return c.v == p.n and 20 or 60 end\n"
+
+START_TEST(a_search_starts_from_the_hints_unless_the_caller_picks_the_strategy) {
+  tt_use_gpu(_i);
+  E2E_JOB(HINTED);
+  ck_assert_outcome(e2e_tune("--set n=130 --budget 1 --finals 5ms"), "passed=1", "v=130");
+  ck_assert_str_ne(e2e_winner(e2e_tune("--set n=150 --budget 1 --finals 5ms --strategy local --db other")), "v=150");
+}
+END_TEST
+
+START_TEST(the_next_problems_hints_compile_during_a_final) {
+  tt_use_gpu(_i);
+  E2E_JOB(HINTED "local buffers = job.buffers\n"
+                 "function job.buffers(p) io.stderr:write('opens ', p.n, '\\n') return buffers(p) end\n"
+                 "function job.objective(r, p)\n"
+                 "  if r.samples == 1 then io.stderr:write('final ', p.n, '\\n') end\n"
+                 "  return r.time_ms\n"
+                 "end");
+  e2e_log_calls();
+  ck_assert_str_eq(tt_sh(TUNE "--budget 1 --quiet 2>&1 | grep '^opens\\|^final' | uniq | tr '\\n' ' '").out,
+                   "opens 101 opens 130 final 101 opens 150 final 130 final 150 ");
+  ck_assert_str_eq(winners(""), "101,101 130,130 150,150 ");
+  ck_assert_uint_eq(e2e_calls("nvrtcCompileProgram axpy"), 3);
+}
+END_TEST
+
+START_TEST(a_mistake_in_the_next_problem_waits_for_its_turn) {
+  tt_use_gpu(_i);
+  E2E_JOB(HINTED "function job.hints(p) return p.n == 130 and { fast = { v = 1 } } or { { v = p.n } } end");
+  const tt_ran ran = tt_sh(TUNE "--budget 1");
+  ck_assert_exit(ran, 2);
+  ck_assert_contains(ran.err, "hints must give a list of configurations");
+  ck_assert_str_eq(winners(""), "101,101 ");
+}
+END_TEST
+
 START_TEST(twin_cards_share_the_problems_and_another_model_repeats_them) {
   tt_use_gpu(_i);
   write_sweep();
@@ -175,6 +216,9 @@ END_TEST
 void tt_suite(TCase *tests) {
   tt_add_fake_test(tests, a_sweep_compiles_once_and_resumes_anywhere);
   tt_add_fake_test(tests, a_search_starts_from_the_neighbours_winner);
+  tt_add_fake_test(tests, a_search_starts_from_the_hints_unless_the_caller_picks_the_strategy);
+  tt_add_fake_test(tests, the_next_problems_hints_compile_during_a_final);
+  tt_add_fake_test(tests, a_mistake_in_the_next_problem_waits_for_its_turn);
   tt_add_fake_test(tests, twin_cards_share_the_problems_and_another_model_repeats_them);
   tt_add_fake_test(tests, several_gpus_share_a_list_from_a_pipe);
   tt_add_fake_test(tests, a_killed_supervisor_of_several_cards_leaves_no_process);

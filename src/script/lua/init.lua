@@ -8,6 +8,7 @@ local types = require "tiletune.types"
 local values = require "tiletune.values"
 
 local MAX_LIST = 1000000
+local number_type = math.type
 
 local tt = { type = types.name, sizeof = types.size, input = buffers.input, output = buffers.output,
              inout = buffers.inout, struct = structs.struct, vector = structs.vector, pointers = structs.pointers,
@@ -66,6 +67,8 @@ end
 ---@param b integer
 ---@return integer
 function tt.cdiv(a, b)
+  -- A space's estimates may call this millions of times, and the checks below cost more than the division.
+  if number_type(a) == "integer" and number_type(b) == "integer" and b > 0 then return -(-a // b) end
   return -(-fault.integer(a, "tt.cdiv's first argument") // fault.integer(b, "tt.cdiv's divisor", 1))
 end
 

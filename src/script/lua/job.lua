@@ -23,7 +23,7 @@ local KEYS = {
   limits = "table function", timing = "table", strategy = "string function", budget = "number", time = "number string",
   patience = "number", min_gain = "number", ranges = "table", max_configs = "number", shortlist = "boolean",
   decided_by = "string", arithmetic = "string function", keys = "table", validate = "function",
-  reference = "function string", compiler = "string",
+  reference = "function string", compiler = "string", hints = "table function",
 }
 
 -- A job reads as the table that it was made from, so a script can build one job out of another.

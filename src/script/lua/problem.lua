@@ -110,6 +110,19 @@ local function list_configs(self, given, where)
   return list
 end
 
+---The job's hints. They are for its own strategy, so a caller who picks another gets none.
+---@param self table
+---@return table[] { config }
+local function list_hints(self)
+  local job = self.job
+  if not job.spec.hints or job.spaceless or job.options.strategy or not job.options.tunes then return {} end
+  local given, where = self:value("hints", self.p, self.device), job:line("hints")
+  if type(given) ~= "table" or fault.keys(given)[1] then
+    fault.raise_at(where, "hints must give a list of configurations")
+  end
+  return list_configs(self, given, where)
+end
+
 ---@param self table
 ---@param key string
 ---@return number?
@@ -176,7 +189,7 @@ function problem:describe()
     objective = { name = self.objective.name, maximize = self.objective.maximize },
     limits = self.objective.limits_text, follows_time = self.objective.follows_time,
     needs_energy = self.objective.needs_energy,
-    configs = list_configs(self, configs, job:line("configs")),
+    configs = list_configs(self, configs, job:line("configs")), hints = list_hints(self),
     given = job.options.configs and list_configs(self, job.options.configs, fault.where()),
     flops = amount(self, "flops"), bytes = amount(self, "bytes"), where = job:line("params"),
     budget = effort.count(amount(self, "budget"), self.effort),
