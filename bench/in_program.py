@@ -1,6 +1,6 @@
 """Runs a bundle's GEMM winners from PyTorch, in a CUDA graph, beside torch.matmul and torch.compile.
 
-It also sets the sustained gain that the bundle states against the gain that is measured here. Usage:
+It also sets the sustained gain over `default_cublas` that the bundle states against the gain measured here. Usage:
     TILETUNE_LIBRARY=PREFIX/lib/libtiletune.so python3 bench/in_program.py BUNDLE...
 """
 
@@ -22,8 +22,8 @@ import tiletune
 TYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32}
 PLAIN_KEYS = {"m", "n", "k", "dtype", "trans_b", "scenario"}
 COLUMNS = (
-    "M x N x K | type | scenario | ours, us | torch.matmul | the same, exact sums | torch.compile | gain over the best "
-    "| over torch.matmul | stated | difference"
+    "M x N x K | type | scenario | ours, us | torch.matmul | the same, exact sums | gain over torch.compile "
+    "| over the best | over torch.matmul | stated | difference"
 )
 
 
@@ -44,7 +44,7 @@ def check(c: torch.Tensor, a: torch.Tensor, b: torch.Tensor) -> None:
 
 
 def with_exact_sums(call: graphs.Call) -> graphs.Call:
-    """By default PyTorch lets cuBLAS add partial sums in the 16-bit type, which tiletune's baselines forbid."""
+    """By default PyTorch lets cuBLAS add partial sums in the 16-bit type, which tiletune's `cublas` forbids."""
 
     def exact(number: int) -> None:
         matmul = torch.backends.cuda.matmul
@@ -90,12 +90,18 @@ def measure(winner: tiletune.Winner, problem: dict[str, Any], args: argparse.Nam
     def compiled(number: int) -> None:
         results[number] = product(sets[number][0], right[number])  # kept, so that its outputs rotate too
 
-    calls: dict[str, graphs.Call] = {
-        "ours": lambda number: bindings[number].launch(stream().cuda_stream),
-        "matmul": matmul,
-        "exact": with_exact_sums(matmul),
-    }
-    return graphs.time_in_turns(calls if args.no_compile else {**calls, "compiled": compiled}, len(sets), args.turn_ms)
+    def ours(number: int) -> None:
+        bindings[number].launch(stream().cuda_stream)
+
+    us = graphs.time_in_turns(
+        {"ours": ours, "matmul": matmul, "exact": with_exact_sums(matmul)}, len(sets), args.turn_ms
+    )
+    if args.no_compile:
+        return us
+    # Contenders that take turns share a clock, and the copies of torch.compile would lend ours their spare power. So it
+    # has a contest of its own, whose time is scaled to the first.
+    pair = graphs.time_in_turns({"ours": ours, "compiled": compiled}, len(sets), args.turn_ms)
+    return {**us, "compiled": pair["compiled"] * us["ours"] / pair["ours"]}
 
 
 def report(path: Path, args: argparse.Namespace) -> list[list[str]]:
@@ -104,11 +110,12 @@ def report(path: Path, args: argparse.Namespace) -> list[list[str]]:
         winner = bundle.find("gemm", **problem)
         us = measure(winner, problem, args)
         best, gain = min(us["matmul"], us.get("compiled", us["matmul"])) / us["ours"], us["matmul"] / us["ours"]
-        stated = winner.about.get("sustained", {}).get("baselines", {}).get("cublas", {}).get("gain")
+        stated = winner.about.get("sustained", {}).get("baselines", {}).get("default_cublas", {}).get("gain")
         gains.append((best, gain))
         rows.append(
             [f"{problem['m']} x {problem['n']} x {problem['k']}", problem["dtype"], problem["scenario"]]
-            + [f"{us[name]:.2f}" if name in us else "" for name in ("ours", "matmul", "exact", "compiled")]
+            + [f"{us[name]:.2f}" for name in ("ours", "matmul", "exact")]
+            + [f"{us['compiled'] / us['ours']:.3f}x" if "compiled" in us else ""]
             + [f"{best:.3f}x", f"{gain:.3f}x"]
             + ([f"{stated:.3f}x", f"{stated / gain - 1:+.1%}"] if stated else ["", ""])
         )

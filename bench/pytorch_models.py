@@ -10,6 +10,7 @@ import contextlib
 import importlib
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -192,18 +193,28 @@ def decode_steps(model: Any, batch: int) -> Callable[[Any], Step]:
     return make_step
 
 
-@torch.no_grad()
-def llama(peers: list[str], layers: int) -> None:
-    model = build("llama", {**LLAMA, "num_hidden_layers": layers}).eval()
+def time_decoding(model: Any, used: Any, peers: list[str]) -> Any:
+    """It records and tunes first, unless `used` has the winners already. It gives what serves them."""
     makers = {batch: decode_steps(model, batch) for batch in BATCHES}
-    used = record_and_tune("llama", *(make_step(model) for make_step in makers.values()))
+    used = used or record_and_tune("llama", *(make_step(model) for make_step in makers.values()))
     for batch, make_step in makers.items():
         steps = contenders(make_step, model, used, peers)
         want = steps["eager"]()
         distances = {name: distance(step(), want) for name, step in steps.items()}
         times = graphs.time_in_turns({name: on_any_set(step) for name, step in steps.items()}, 1, turn_ms=20)
+        layers = model.config.num_hidden_layers
         show(f"A decode step of Llama-3-8B's shape in a CUDA graph: {layers} layers, batch {batch}", times, distances)
+    return used
+
+
+@torch.no_grad()
+def llama(peers: list[str], layers: int, compiled_layers: int) -> None:
+    """torch.compile takes minutes on the whole model, so it gets a shallower one."""
+    others = [peer for peer in peers if peer != "compile"]
+    used = time_decoding(build("llama", {**LLAMA, "num_hidden_layers": layers}).eval(), None, others)
     print(used.report())
+    if "compile" in peers:
+        time_decoding(build("llama", {**LLAMA, "num_hidden_layers": compiled_layers}).eval(), used, ["compile"])
 
 
 def on_any_set(step: Step) -> graphs.Call:
@@ -263,9 +274,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("wheel", type=Path)
     parser.add_argument("--parts", default="install,gpt2,llama,host")
-    parser.add_argument("--peers", default="tunableop,compile", help="torch.compile takes minutes on all of Llama")
+    parser.add_argument("--peers", default="tunableop,compile")
     parser.add_argument("--layers", type=int, default=32, help="of Llama")
+    parser.add_argument("--compiled-layers", type=int, default=4, help="of the Llama that torch.compile gets")
+    parser.add_argument("--keep", type=Path, help="a folder that gets the recorded lists, the stores and the bundles")
     options = parser.parse_args()
+    keep = options.keep and options.keep.absolute()
     wheel, peers = options.wheel.absolute(), options.peers.split(",")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         os.environ["XDG_CACHE_HOME"] = folder  # Every kernel is compiled anew.
@@ -274,12 +288,14 @@ def main() -> None:
         parts = {
             "install": lambda: run_main_job(programs),
             "gpt2": lambda: gpt2(peers),
-            "llama": lambda: llama(peers, options.layers),
+            "llama": lambda: llama(peers, options.layers, options.compiled_layers),
             "host": host,
         }
         for name in options.parts.split(","):
             parts[name]()
             torch.cuda.empty_cache()
+            for path in Path().glob(f"{name}.*") if keep else ():
+                shutil.copy(path, keep)
 
 
 if __name__ == "__main__":

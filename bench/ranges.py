@@ -15,6 +15,7 @@ import shutil
 import statistics
 import subprocess
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ import harness
 
 SCRIPTS = Path(__file__).resolve().parent.parent / "scripts"
 SMALL = os.environ.get("RANGES_SMALL") == "1"
-QUICK = ["--finals", "1ms", "--sustain", "0", "--budget", "3", "--time", "20s"] if SMALL else []
+QUICK = ["--finals", "1ms", "--budget", "3", "--time", "20s"] if SMALL else []
 
 
 @dataclass
@@ -76,12 +77,11 @@ def sanitize(scratch: harness.Scratch, case: Case) -> str:
     return "; ".join(ran.stdout.replace("=", "").strip().splitlines()[-2:]) + f" (exit {ran.returncode})"
 
 
-def compare_at(scratch: harness.Scratch, case: Case, size: int, config: Any) -> tuple[float, float, float]:
-    """The sustained times of the bundle's configuration, of a tuning of this very size, and of the baseline."""
+def compare_at(scratch: harness.Scratch, case: Case, size: int, config: Any, own: Any) -> tuple[float, float, float]:
+    """The sustained times of the bundle's configuration, of this very size's own winner, and of the baseline."""
     at = ["--set", f"{case.key}={size}"]
-    own = scratch.run(*case.words("tune"), *at, *QUICK)["problems"][0]["best"]["config"]
     configs = harness.config_flags(sorted({harness.pairs(config), harness.pairs(own)}))
-    length = ["--warmup", "1", "--repeats", "3"] if SMALL else ["--repeats", "60ms"]
+    length = ["--warmup", "1", "--repeats", "3"] if SMALL else ["--warmup", "130ms", "--repeats", "60ms"]
     report = scratch.run(*case.words("bench"), *at, *configs, "--method", "sustained", *length)
     results = report["problems"][0]["results"]
     times = {harness.pairs(each["config"]) if "config" in each else each["baseline"]: each for each in results}
@@ -94,7 +94,11 @@ def compare(scratch: harness.Scratch, case: Case, sizes: Sequence[int]) -> list[
         return []
     (scratch.path / "unseen.csv").write_text("\n".join([case.key, *map(str, sizes)]))
     served = scratch.run(*case.words("recheck"), "--bundle", "bundle", "--problems", "unseen.csv")["problems"]
-    times = [compare_at(scratch, case, row["problem"][case.key], row["config"]) for row in served]
+    tuned = scratch.run(*case.words("tune"), "--problems", "unseen.csv", "--sustain", "0", *QUICK)["problems"]
+    times = [
+        compare_at(scratch, case, size, row["config"], final["best"]["config"])
+        for size, row, final in zip(sizes, served, tuned, strict=True)
+    ]
     harness.print_table(
         f"{case.key} | bundle | tuned alone | regret | {case.baseline} | gain",
         (
@@ -129,9 +133,11 @@ def measure(tiletune: str, case: Case) -> None:
     ]
     harness.print_table("what | figure", figures)
     check = ["--bundle", "bundle", "--sizes", str(amount("CHECKED", 1000)), "--seed", "1"]
-    right = count_right(scratch.run(*case.words("recheck"), *case.range_flags(), *check))
-    harness.print_table("what | figure", [["sizes right through the bundle", f"{right}, in {scratch.seconds:.0f} s"]])
-    harness.print_table("what | figure", [["under compute-sanitizer", sanitize(scratch, case)]])
+    with ThreadPoolExecutor() as pool:
+        sanitized = pool.submit(sanitize, scratch, case)
+        right = count_right(scratch.run(*case.words("recheck"), *case.range_flags(), *check))
+    checks = [["sizes right through the bundle", right], ["under compute-sanitizer", sanitized.result()]]
+    harness.print_table("what | figure", checks)
     harness.print_table("what | figure", compare(scratch, case, unseen_sizes(case, rules)))
 
 
