@@ -30,7 +30,7 @@ local function slowest(a, b, c) return (a ^ 6 + b ^ 6 + c ^ 6) ^ (1 / 6) end
 ---@param sms integer
 ---@return integer
 local function reach_of(c, s, sms)
-  return s.team * (c.reduce == "cluster" and c.split_k or 1) > 2 and math.floor(REACH * sms) or sms
+  return s.team * (c.reduce == "cluster" and c.split_k or 1) > 2 and math.max(math.floor(REACH * sms), 1) or sms
 end
 
 ---The cycles from a block's last step to its end.
