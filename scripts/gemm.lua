@@ -20,6 +20,7 @@ return tt.job {
   -- Each launch defines just the macros that it reads, so compiles are shared by candidates and by problems.
   runtime = space.names,
   configs = settings.guesses > 0 and space.guesses or nil,
+  hints = space.hints,
   buffers = descriptor.buffers,
   run = function(gpu, c, p, b) space.families[c.family].run(gpu, c, descriptor.of(p, c), b) end,
   reference = kernel.reference,

@@ -20,7 +20,7 @@ local wgmma = require "gemm.wgmma"
 ---@field run fun(gpu: table, c: table, d: table, b: table)
 ---@field flips? fun(d: table): boolean whether it is worth transposing constant weights
 
-local FIRST_SEEDS = 2
+local FIRST_SEEDS, HINTS = 2, 40
 
 -- A new family is added to this list.
 ---@type Family[]
@@ -155,6 +155,12 @@ function space.seeds(p, device)
   return configs
 end
 
+---The seeds of a search's first few rounds.
+---@param p table
+---@param device table
+---@return table[]
+function space.hints(p, device) return table.move(space.seeds(p, device), 1, HINTS, 1, {}) end
+
 ---The configurations of every final: our likeliest kernels, and the library's calls.
 ---@param p table
 ---@param device table
@@ -162,7 +168,7 @@ end
 function space.guesses(p, device)
   local guesses, count = {}, 0
   for _, seed in ipairs(space.seeds(p, device)) do
-    if seed.family ~= "library" and count < settings.guesses then
+    if count < settings.guesses then
       count = count + 1
       guesses[seed.family .. "_guess" .. (count > 1 and "_" .. count or "")] = seed
     end
