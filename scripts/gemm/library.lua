@@ -8,6 +8,14 @@ local settings = require "gemm.settings"
 
 local library = { name = "library" }
 
+---The configuration of a call on the caller's arrays.
+---@param algo string
+---@return table
+local function plain(algo) return setmetatable({ algo = algo, pad_inside = "none" }, { __index = layouts.UNPADDED }) end
+
+-- Only this baseline may add partial sums in a 16-bit type, as cuBLAS does unless it is told not to.
+local AS_BY_DEFAULT = plain "cublas"
+
 ---Why the library cannot run a problem, if it cannot.
 ---@param d table
 ---@param device table
@@ -51,10 +59,10 @@ end
 ---@param gpu table
 ---@param d table
 ---@param x table the operands
----@param algo string
+---@param c table
 ---@param terms boolean the call does the epilogue
-local function call(gpu, d, x, algo, terms)
-  local b, scaled = x.buffers, d.scales ~= "none"
+local function call(gpu, d, x, c, terms)
+  local b, scaled, algo = x.buffers, d.scales ~= "none", c.algo
   gpu:gemm {
     m = x.c.rows, n = x.c.cols, k = d.trans_a and x.a.rows or x.a.cols, a = x.a.buf, b = x.b.buf, c = x.c.buf,
     lda = x.a.ld, ldb = x.b.ld, ldc = x.c.ld, trans_a = d.trans_a, trans_b = d.trans_b,
@@ -63,6 +71,7 @@ local function call(gpu, d, x, algo, terms)
     a_scales = scaled and b.a_scales or nil, b_scales = scaled and b.b_scales or nil,
     bias = terms and d.bias and b.bias or nil, addend = terms and d.residual and b.residual or nil,
     activation = terms and d.activation ~= "none" and d.activation or nil, algo = algo ~= "cublas" and algo or nil,
+    reduced_sums = c == AS_BY_DEFAULT and x.c.type ~= "f32" and d.data ~= "integer" or nil,
   }
 end
 
@@ -75,13 +84,13 @@ end
 local function run(gpu, c, d, b, sums)
   if fuses(d, c.algo, layouts.of(d, c)) then
     local x = padding.pad(gpu, c, d, b)
-    call(gpu, d, x, c.algo, true)
+    call(gpu, d, x, c, true)
     return padding.unpad(gpu, d, x)
   end
   local product = bare(d, sums)
   local scratch = not layouts.of(product, c).c.copied and gpu:scratch(sums, d.batch * d.m * d.n) or nil
   local x = padding.pad(gpu, c, product, setmetatable({ c = scratch }, { __index = b }))
-  call(gpu, product, x, c.algo, false)
+  call(gpu, product, x, c, false)
   local out, across = { buffers = b, c = layouts.of(d).c }, tt.cdiv(d.cols, 4)
   local unscaled = setmetatable({ scales = "none" }, { __index = d })
   out.c.buf = b.c
@@ -98,20 +107,19 @@ end
 function library.run(gpu, c, d, b) run(gpu, c, d, b, "f32") end
 
 ---As a baseline, it is what a program would run: the sums are rounded to C's type before a separate epilogue.
----@param algo string
+---@param c table
 ---@return function
-local function baseline(algo)
-  local c = setmetatable({ algo = algo, pad_inside = "none" }, { __index = layouts.UNPADDED })
+local function baseline(c)
   return function(gpu, p, b)
     local d = descriptor.of(p)
-    local reason = obstacle(d, gpu.device, algo)
+    local reason = obstacle(d, gpu.device, c.algo)
     if reason then gpu:skip(reason) end
     run(gpu, c, d, b, p.data == "integer" and "f32" or p.out_dtype)
   end
 end
 
-library.baselines = { cublas = baseline "cublas", cublaslt = baseline "heuristic",
-                      cublaslt_autotuned = baseline "autotune" }
+library.baselines = { cublas = baseline(plain "cublas"), cublaslt = baseline(plain "heuristic"),
+                      cublaslt_autotuned = baseline(plain "autotune"), default_cublas = baseline(AS_BY_DEFAULT) }
 
 ---@param d table
 ---@param device table
@@ -133,17 +141,12 @@ end
 ---@return Branch
 function library.branch(params, d)
   local product = d.halves == 2 and bare(d, "f32") or d
-  local named, seeds, own = { guess = {} }, {}, layouts.of(product)
-  for _, algo in ipairs(params.algo) do
-    local plain = setmetatable({ algo = algo }, { __index = layouts.UNPADDED })
-    -- On misaligned arrays the plain calls seldom come near the best, and would take up most of a final's time.
-    if not (own.a.aligned and own.b.aligned and own.c.aligned) then
-      seeds[#seeds + 1] = plain
-    elseif algo ~= "autotune" then
-      named[algo] = plain
-    end
-  end
-  return { params = params, seeds = seeds, named = named, constraints = {
+  -- The plain calls are in every final anyway, as its baselines. On aligned arrays the guess is the autotuned one.
+  local named = { guess = {} }
+  for _, algo in ipairs(params.algo) do named[algo] = plain(algo) end
+  local own = layouts.of(product)
+  if own.a.aligned and own.b.aligned and own.c.aligned then named.autotune = nil end
+  return { params = params, seeds = {}, named = named, constraints = {
     layouts.constraint(product, function(x)
       return (x.a.aligned and x.b.aligned and x.c.aligned) or not (x.a.copied or x.b.copied or x.c.copied)
     end),

@@ -185,6 +185,8 @@ static bool run(const tt_gemm_call *call, const tt_gemm *g, const tt_gemm_addres
   pthread_mutex_lock(&call->handles->lock);
   if (g->algo == TT_GEMM_CUBLAS) /* Setting the stream resets the workspace. */
     ok = BLAS(set_stream, handle, stream) && BLAS(set_workspace, handle, at->workspace, g->workspace) &&
+         BLAS(set_math, handle,
+              g->reduced_sums ? TT_CUBLAS_DEFAULT_MATH : TT_CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) &&
          run_plain(handle, g, at, alpha, beta, err);
   else
     ok = point_at_terms(call, at, err) &&

@@ -87,8 +87,7 @@ const char *tt_blas_remedy(tt_cuda_target target) {
 
 static bool make_handle(tt_blas_handles *handles, bool wants_lt, tt_error *err) {
   if (wants_lt) return handles->lt || TT_LT(create, err, &handles->lt);
-  return handles->blas || (TT_BLAS(create, err, &handles->blas) &&
-                           TT_BLAS(set_math, err, handles->blas, TT_CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
+  return handles->blas || TT_BLAS(create, err, &handles->blas);
 }
 
 /* A context is known by its id, because a new one may get the address of one that was destroyed. */

@@ -192,8 +192,9 @@ static void read_gemm(decoder *d, const json_t *json, tt_gemm *g) {
   tt_reader *r = &d->reader;
   g->in_type = tt_read_type(r, json, "in_type");
   tt_require_known(&d->reader, json,
-                   OP_FIELDS "a b c in_type out_type m n k lda ldb ldc trans_a trans_b tf32 alpha beta algo workspace "
-                             "batch stride_a stride_b stride_c bias activation addend scales a_scales b_scales");
+                   OP_FIELDS
+                   "a b c in_type out_type m n k lda ldb ldc trans_a trans_b tf32 alpha beta algo workspace "
+                   "batch stride_a stride_b stride_c bias activation addend scales a_scales b_scales reduced_sums");
   g->out_type = tt_read_type(r, json, "out_type");
   const uint64_t in = tt_type_size(g->in_type), out = tt_type_size(g->out_type);
   const bool widens = in < out && (g->out_type == TT_F32 || (out == 2 && tt_type_is_float(g->out_type)));
@@ -205,6 +206,7 @@ static void read_gemm(decoder *d, const json_t *json, tt_gemm *g) {
   g->trans_a = tt_json_flag(json, "trans_a");
   g->trans_b = tt_json_flag(json, "trans_b");
   g->tf32 = tt_json_flag(json, "tf32");
+  g->reduced_sums = tt_json_flag(json, "reduced_sums");
   g->lda = tt_read_u32(r, json, "lda", g->trans_a ? g->m : g->k);
   g->ldb = tt_read_u32(r, json, "ldb", g->trans_b ? g->k : g->n);
   g->ldc = tt_read_u32(r, json, "ldc", g->n);

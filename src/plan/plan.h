@@ -103,6 +103,7 @@ typedef struct {
   tt_type in_type, out_type;
   uint32_t m, n, k, lda, ldb, ldc;
   bool trans_a, trans_b, tf32;
+  bool reduced_sums; /* cuBLAS may add partial sums in a 16-bit output's type */
   double alpha, beta;
   tt_gemm_algo algo;
   uint64_t workspace;

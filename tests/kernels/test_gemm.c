@@ -5,6 +5,7 @@
 #include "cli/job_flags.h"
 #include "jobs.h"
 #include "plan/plan.h"
+#include "support/e2e.h"
 
 static const char *job_path(void) { return tt_text("%s/scripts/gemm.lua", tt_source_dir()); }
 
@@ -185,12 +186,23 @@ START_TEST(products_are_right) {
   use_fake_kernels();
   tt_write("own.cuh", "\xef\xbb\xbf__device__ float epilogue(float x, int, int row, int col, const float *extra) {\r\n"
                       "  return x * extra[row] + col;\r\n}");
-  /* The library's three baselines run too where the problem is one that cuBLASLt's epilogues bear on. */
+  /* The library's four baselines run too where the problem is one that cuBLASLt's epilogues bear on. */
   const bool library = strstr(products[_i].problem, "bias") && !strstr(products[_i].problem, "groups");
   all_right(tt_sh("TT_FAKE_SMS=3 tiletune bench scripts/gemm.lua " ONCE " --set data=integer --set baselines=%s"
                   " --set guesses=0 %s --config '%s'",
                   library ? "true" : "false", set(products[_i].problem), products[_i].config),
-            library ? 4 : 1);
+            library ? 5 : 1);
+}
+END_TEST
+
+START_TEST(only_the_default_baseline_may_add_partial_sums_in_16_bits) {
+  use_fake_kernels();
+  e2e_log_calls();
+  all_right(
+      tt_sh("tiletune bench scripts/gemm.lua " ONCE " %s --config 'family=library algo=heuristic'", set("m=8 n=8 k=8")),
+      5);
+  ck_assert_uint_gt(e2e_calls("cublasSetMathMode mode=0"), 0);
+  ck_assert_uint_eq(e2e_calls("cublasSetMathMode mode=0"), e2e_calls("cublasSetMathMode mode=16"));
 }
 END_TEST
 
@@ -246,6 +258,7 @@ void tt_suite(TCase *tests) {
   tcase_add_loop_test(tests, edge_shapes_have_valid_plans, 0, TT_COUNT(profiles));
   tcase_add_loop_test(tests, bad_settings_are_refused, 0, TT_COUNT(refusals));
   tcase_add_loop_test(tests, products_are_right, 0, TT_COUNT(products));
+  tcase_add_test(tests, only_the_default_baseline_may_add_partial_sums_in_16_bits);
   tcase_add_test(tests, keys_at_their_defaults_are_left_out_of_a_problem);
   tcase_add_test(tests, growing_a_dimension_sums_the_products_that_share_it);
   if (tt_have_real_nvrtc()) {

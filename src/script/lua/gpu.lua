@@ -11,7 +11,7 @@ local LAUNCH_KEYS = fault.set [[name grid block shared cluster args source code 
 local CALL_KEYS = fault.set "name args source code headers options include_dirs defines params compiler"
 local FILL_KEYS, COPY_KEYS = fault.set "buf value count", fault.set "dst src count rows cols dst_ld src_ld"
 local GEMM_KEYS = fault.set [[m n k a b c trans_a trans_b lda ldb ldc alpha beta tf32 library algo workspace batch
-                              stride_a stride_b stride_c bias activation addend scales a_scales b_scales]]
+                              stride_a stride_b stride_c bias activation addend scales a_scales b_scales reduced_sums]]
 local ACTIVATIONS, SCALES = fault.set "relu gelu", fault.set "tensor row block"
 local WHEN = fault.set "once before after"
 local LIBRARIES, ALGOS = fault.set "cublas cublaslt", fault.set "heuristic autotune"
@@ -215,6 +215,8 @@ function methods:gemm(spec)
   local library = type(spec.library) == "string" and spec.library:lower() or spec.library
   library = choice(library or (spec.algo or needs_lt) and "cublaslt" or "cublas", LIBRARIES, "library")
   if library == "cublas" and spec.algo then fault.raise("algo needs library = \"cublaslt\"") end
+  if library ~= "cublas" and spec.reduced_sums then fault.raise("reduced_sums needs library = \"cublas\"") end
+  op.reduced_sums = spec.reduced_sums and true or nil
   op.algo = library == "cublas" and library or choice(spec.algo or "heuristic", ALGOS, "algo")
   recorder:add(op)
 end
