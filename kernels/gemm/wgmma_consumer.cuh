@@ -60,6 +60,10 @@ struct LayerScales {
   }
 };
 
+struct StepScales {
+  LayerScales layers[LAYERS];
+};
+
 // One warp of a consumer.
 struct Consumer {
   const Schedule &s;
@@ -120,32 +124,43 @@ struct Consumer {
     }
   }
 
-  // While one consumer promotes its sums, the tensor cores work for another.
+  // Waits for the step at the cursor. All its scales are read at once, because a read between two wgmmas would hold up
+  // the second.
+  INLINE void await_step(StepScales &scales) const {
+    barrier_wait(at.full(), at.parity);
+    const float *from = reinterpret_cast<const float *>(shared + at.scales_offset(p.stages));
+#pragma unroll
+    for (int i = 0; i < LAYERS && BLOCK_SCALES; i++) scales.layers[i].read(from, x + i * LAYER_STRIDE, lane);
+  }
+
+  // While one consumer promotes its sums, the tensor cores work for another. That leaves it no time to wait for the
+  // next step too, so it waits while its last products run.
   INLINE void multiply_and_promote(const Work &work) {
     float fresh[TILE_Y / 2] = {};
+    StepScales next = {};
+    await_step(next);
 #pragma unroll 1
-    for (int step = 0; step < work.k_count; step++, at.advance(p.stages)) {
-      barrier_wait(at.full(), at.parity);
-      // All scales are read here, because a read between two wgmmas would hold up the second.
-      LayerScales scales[LAYERS];
-#pragma unroll
-      for (int i = 0; i < LAYERS && BLOCK_SCALES; i++)
-        scales[i].read(reinterpret_cast<const float *>(shared + at.scales_offset(p.stages)), x + i * LAYER_STRIDE,
-                       lane);
+    for (int left = work.k_count; left > 0; left--) {
+      const u32 stage = at.stage;
+      const StepScales scales = next;
 #pragma unroll
       for (int layer = 0; layer < LAYERS; layer++) {
+        const bool last = layer == LAYERS - 1;
 #pragma unroll
         for (float &sum : fresh) pin(sum);
         wgmma_begin();
 #pragma unroll
-        for (int k = 0; k < ROW_BYTES; k += 32) multiply_layer(fresh, at.stage, layer, k, k > 0);
+        for (int k = 0; k < ROW_BYTES; k += 32) multiply_layer(fresh, stage, layer, k, k > 0);
         wgmma_commit();
+        if (last) at.advance(p.stages);
+        if (last && left > 1) await_step(next);
         wgmma_wait<0>();
 #pragma unroll
         for (float &sum : fresh) pin(sum);
-        if (layer == LAYERS - 1) release(at.stage);
+        if (last) release(stage);
 #pragma unroll
-        for (int i = 0; i < TILE_Y / 2; i++) sums[layer][i] += BLOCK_SCALES ? scales[layer].of(i) * fresh[i] : fresh[i];
+        for (int i = 0; i < TILE_Y / 2; i++)
+          sums[layer][i] += BLOCK_SCALES ? scales.layers[layer].of(i) * fresh[i] : fresh[i];
       }
       if (DEFERS && outbox.left) outbox.send_one(lane);
     }
