@@ -5,6 +5,7 @@ under the load, the graphs take turns. The clock takes a tenth of a second to fo
 contenders that are far slower than the fastest have their turns apart from it.
 """
 
+import functools
 import math
 import statistics
 import time
@@ -16,6 +17,12 @@ import torch
 Call = Callable[[int], object]
 
 L2_MULTIPLE, MOST_SETS, GRAPH_MS, FAR_SLOWER = 4, 512, 2.0, 1.25
+
+
+@functools.cache
+def only_stream() -> torch.cuda.Stream:
+    """On an H100, a cuBLAS call of two kernels takes 1 us longer on a second stream, so all the graphs share one."""
+    return torch.cuda.Stream()
 
 
 def set_count(set_bytes: int) -> int:
@@ -78,7 +85,7 @@ def time_in_turns(
 ) -> dict[str, float]:
     """The median time of one call of each contender, in microseconds."""
     torch.cuda.synchronize()
-    with torch.cuda.stream(torch.cuda.Stream()):
+    with torch.cuda.stream(only_stream()):
         contenders = {name: Contender(call, sets, turn_ms) for name, call in calls.items()}
         limit = FAR_SLOWER * min(contender.guess for contender in contenders.values())
         near = take_turns({name: it for name, it in contenders.items() if it.guess <= limit}, rounds, settle_ms)
