@@ -108,10 +108,8 @@ bool tt_tune_range(tt_tune_context *context, tt_job *job, const tt_range_spec *s
 }
 
 static bool tune_either(tt_tune_context *context, tt_job *job, size_t index, tt_final *final, tt_error *err) {
-  for (size_t i = 0; i < job->info.ranges.count; i++)
-    if ((size_t)job->info.ranges.items[i].problem == index)
-      return tt_tune_range(context, job, &job->info.ranges.items[i], final, err);
-  return tt_tune_problem(context, job, index, final, err);
+  const tt_range_spec *spec = tt_job_range(&job->info, index);
+  return spec ? tt_tune_range(context, job, spec, final, err) : tt_tune_problem(context, job, index, final, err);
 }
 
 bool tt_tune_job(tt_tune_context *context, tt_job *job, tt_final_sink *sink, void *user, tt_error *err) {

@@ -51,8 +51,7 @@ bool tt_plan_sweep(tt_tune_context *context, const tt_job *job, tt_error *err) {
 /* The problem after this one in the context's share, unless it is a range, which opens at sizes of its own. */
 static tt_upcoming successor(const tt_tune_context *context, tt_job *job, size_t index) {
   const size_t next = index + context->options.share_count;
-  bool plain = next < json_array_size(job->info.problems);
-  for (size_t i = 0; i < job->info.ranges.count; i++) plain &= (size_t)job->info.ranges.items[i].problem != next;
+  const bool plain = next < json_array_size(job->info.problems) && !tt_job_range(&job->info, next);
   return (tt_upcoming){.job = plain ? job : NULL, .index = next};
 }
 

@@ -56,3 +56,9 @@ static const tt_member info_members[] = {
     {TT_VALUE(tt_job_info, set)},        {TT_LIST_OF(tt_job_info, ranges, range_schema)},
     {TT_VALUE(tt_job_info, max_configs)}};
 const tt_schema tt_job_info_schema = TT_SCHEMA(tt_job_info, info_members);
+
+const tt_range_spec *tt_job_range(const tt_job_info *info, size_t index) {
+  for (size_t i = 0; i < info->ranges.count; i++)
+    if ((size_t)info->ranges.items[i].problem == index) return &info->ranges.items[i];
+  return NULL;
+}

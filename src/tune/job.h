@@ -106,6 +106,8 @@ typedef struct {
   int64_t max_configs;
 } tt_job_info;
 extern const tt_schema tt_job_info_schema;
+/* The range that a problem stands for, or NULL if it has plain sizes. */
+const tt_range_spec *tt_job_range(const tt_job_info *info, size_t index);
 
 typedef struct tt_job tt_job;
 struct tt_job {
