@@ -13,9 +13,6 @@ local library = { name = "library" }
 ---@return table
 local function plain(algo) return setmetatable({ algo = algo, pad_inside = "none" }, { __index = layouts.UNPADDED }) end
 
--- Only this baseline may add partial sums in a 16-bit type, as cuBLAS does unless it is told not to.
-local AS_BY_DEFAULT = plain "cublas"
-
 ---Why the library cannot run a problem, if it cannot.
 ---@param d table
 ---@param device table
@@ -59,10 +56,10 @@ end
 ---@param gpu table
 ---@param d table
 ---@param x table the operands
----@param c table
+---@param algo string
 ---@param terms boolean the call does the epilogue
-local function call(gpu, d, x, c, terms)
-  local b, scaled, algo = x.buffers, d.scales ~= "none", c.algo
+local function call(gpu, d, x, algo, terms)
+  local b, scaled = x.buffers, d.scales ~= "none"
   gpu:gemm {
     m = x.c.rows, n = x.c.cols, k = d.trans_a and x.a.rows or x.a.cols, a = x.a.buf, b = x.b.buf, c = x.c.buf,
     lda = x.a.ld, ldb = x.b.ld, ldc = x.c.ld, trans_a = d.trans_a, trans_b = d.trans_b,
@@ -71,7 +68,7 @@ local function call(gpu, d, x, c, terms)
     a_scales = scaled and b.a_scales or nil, b_scales = scaled and b.b_scales or nil,
     bias = terms and d.bias and b.bias or nil, addend = terms and d.residual and b.residual or nil,
     activation = terms and d.activation ~= "none" and d.activation or nil, algo = algo ~= "cublas" and algo or nil,
-    reduced_sums = c == AS_BY_DEFAULT and x.c.type ~= "f32" and d.data ~= "integer" or nil,
+    reduced_sums = d.reduced_sums,
   }
 end
 
@@ -84,13 +81,13 @@ end
 local function run(gpu, c, d, b, sums)
   if fuses(d, c.algo, layouts.of(d, c)) then
     local x = padding.pad(gpu, c, d, b)
-    call(gpu, d, x, c, true)
+    call(gpu, d, x, c.algo, true)
     return padding.unpad(gpu, d, x)
   end
   local product = bare(d, sums)
   local scratch = not layouts.of(product, c).c.copied and gpu:scratch(sums, d.batch * d.m * d.n) or nil
   local x = padding.pad(gpu, c, product, setmetatable({ c = scratch }, { __index = b }))
-  call(gpu, product, x, c, false)
+  call(gpu, product, x, c.algo, false)
   local out, across = { buffers = b, c = layouts.of(d).c }, tt.cdiv(d.cols, 4)
   local unscaled = setmetatable({ scales = "none" }, { __index = d })
   out.c.buf = b.c
@@ -107,19 +104,22 @@ end
 function library.run(gpu, c, d, b) run(gpu, c, d, b, "f32") end
 
 ---As a baseline, it is what a program would run: the sums are rounded to C's type before a separate epilogue.
----@param c table
+---@param algo string
+---@param reduced_sums boolean? it may add partial sums in a 16-bit type, as cuBLAS does unless it is told not to
 ---@return function
-local function baseline(c)
+local function baseline(algo, reduced_sums)
+  local c = plain(algo)
   return function(gpu, p, b)
     local d = descriptor.of(p)
-    local reason = obstacle(d, gpu.device, c.algo)
+    local reason = obstacle(d, gpu.device, algo)
     if reason then gpu:skip(reason) end
+    d.reduced_sums = reduced_sums and p.out_dtype ~= "f32" and p.data ~= "integer"
     run(gpu, c, d, b, p.data == "integer" and "f32" or p.out_dtype)
   end
 end
 
-library.baselines = { cublas = baseline(plain "cublas"), cublaslt = baseline(plain "heuristic"),
-                      cublaslt_autotuned = baseline(plain "autotune"), default_cublas = baseline(AS_BY_DEFAULT) }
+library.baselines = { cublas = baseline "cublas", cublaslt = baseline "heuristic",
+                      cublaslt_autotuned = baseline "autotune", default_cublas = baseline("cublas", true) }
 
 ---@param d table
 ---@param device table
