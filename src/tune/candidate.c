@@ -129,13 +129,10 @@ tt_exchange tt_candidate_request(const tt_candidate *candidate, tt_request_kind 
   request->name = subject->baseline ? tt_strdup(subject->baseline) : tt_json_pairs(subject->config);
   request->plan = json_incref(candidate->plan->json);
   request->algos = json_incref(candidate->algos);
-  request->offsets = json_array();
   for (uint32_t i = 0; i < candidate->module_count; i++) {
     const tt_compiled *compiled = &candidate->builds[i]->compiled;
     json_object_set(json_array_get(json_object_get(request->plan, "modules"), i), "symbols", compiled->symbols);
-    json_array_append_new(request->offsets, json_integer((json_int_t)exchange.sent.size));
-    tt_buf_add(&exchange.sent, compiled->cubin->data, compiled->cubin->size);
-    tt_buf_add(&exchange.sent, (const char[16]){0}, -exchange.sent.size % 16);
+    tt_exchange_add_cubin(&exchange, compiled->cubin);
   }
   return exchange;
 }

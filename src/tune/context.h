@@ -7,7 +7,7 @@
 #include "tune/neighbors.h"
 #include "tune/options.h"
 #include "tune/progress.h"
-#include "tune/worker_client.h"
+#include "tune/service_builds.h"
 
 typedef struct {
   tt_tune_options options;
@@ -15,7 +15,7 @@ typedef struct {
   tt_store *store;      /* NULL when it is only read, and does not exist */
   tt_task_index *tasks; /* NULL until a search asks for its neighbours */
   tt_progress progress;
-  tt_build *service;
+  tt_service_builds service;
   tt_upcoming current, next; /* in a sweep */
   /* The last ceilings that were measured, and the type that their `tflops` is for. */
   tt_ceilings ceilings;

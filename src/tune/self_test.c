@@ -2,19 +2,18 @@
 #include "tune/self_test.h"
 
 #include "tune/options.h"
-#include "worker/service.h"
+#include "tune/service_builds.h"
 
 enum { PATIENCE_S = 60 };
 
-static bool set_up(tt_worker_client *client, const tt_compiled *service, double timeout_s, tt_error *err) {
-  if (!service->ok) return tt_fail(err, TT_FAILED, "NVRTC cannot compile for this GPU: %s", service->log);
+static bool set_up(tt_worker_client *client, const tt_service_builds *service, double timeout_s, tt_error *err) {
   tt_exchange exchange = tt_exchange_new(TT_REQUEST_SETUP);
   exchange.request.buffers = json_pack("[{s:s, s:s, s:s, s:i, s:i}]", "name", "x", "role", "input", "type", "f32",
                                        "count", 256, "misalign", 0);
   exchange.request.sampling = tt_struct_new(&tt_sampling_schema);
   exchange.request.timeout_s = timeout_s;
-  tt_buf_add(&exchange.sent, service->cubin->data, service->cubin->size);
-  const bool ok = tt_worker_client_call(client, &exchange, PATIENCE_S, err);
+  const bool ok = tt_service_builds_add(service, client->pool, &exchange, err) &&
+                  tt_worker_client_call(client, &exchange, PATIENCE_S, err);
   tt_exchange_free(&exchange);
   return ok;
 }
@@ -26,9 +25,9 @@ bool tt_self_test(tt_worker_client *client, tt_error *err) {
   /* A GPU that another process has to itself is reported, and not waited for. */
   client->hello.devices.items[client->ordinal].exclusive = false;
   tt_pool *pool = client->pool = tt_pool_new(&options.pool, client->device->arch, err);
-  const tt_build *service = pool ? tt_pool_request_own(pool, tt_service_source(), true, err) : NULL;
-  const bool ok = service && tt_worker_client_start(client, err) && tt_pool_await(pool, service, err) &&
-                  set_up(client, &service->compiled, options.timeout_s, err);
+  tt_service_builds service = {0};
+  const bool ok = pool && tt_service_builds_start(&service, pool, err) && tt_worker_client_start(client, err) &&
+                  set_up(client, &service, options.timeout_s, err);
   client->pool = NULL;
   tt_pool_free(pool);
   return ok;

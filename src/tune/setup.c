@@ -1,11 +1,5 @@
 /* Setting a worker up for a problem: its buffers, and the reference's outputs. */
 #include "tune/tuning.h"
-#include "worker/service.h"
-
-static bool compile_service(tt_tune_context *context, tt_error *err) {
-  if (!context->service) context->service = tt_pool_request_own(context->client.pool, tt_service_source(), true, err);
-  return context->service != NULL;
-}
 
 static bool check_method(const tt_tuning *tuning, tt_error *err) {
   return tt_instance_role_bytes(&tuning->instance, TT_INOUT) == 0 ||
@@ -16,9 +10,6 @@ static bool check_method(const tt_tuning *tuning, tt_error *err) {
 
 static bool make_buffers(tt_tuning *tuning, tt_error *err) {
   tt_tune_context *context = tuning->context;
-  if (!tt_pool_await(context->client.pool, context->service, err)) return false;
-  const tt_compiled *service = &context->service->compiled;
-  if (!service->ok) return tt_fail(err, TT_FAILED, "NVRTC cannot compile for this GPU: %s", service->log);
   tt_exchange exchange = tt_exchange_new(TT_REQUEST_SETUP);
   tt_request *request = &exchange.request;
   request->buffers = json_incref(tuning->instance.buffers->json);
@@ -27,8 +18,8 @@ static bool make_buffers(tt_tuning *tuning, tt_error *err) {
   request->timeout_s = context->options.timeout_s;
   request->has_reference = tuning->reference != NULL;
   request->method = tuning->outcome->method.method;
-  tt_buf_add(&exchange.sent, service->cubin->data, service->cubin->size);
-  const bool ok = tt_tuning_call(tuning, NULL, &exchange, err);
+  const bool ok = tt_service_builds_add(&context->service, context->client.pool, &exchange, err) &&
+                  tt_tuning_call(tuning, NULL, &exchange, err);
   if (ok) {
     tt_method *method = &tuning->outcome->method;
     method->floor_ms = exchange.reply.floor_ms;
@@ -76,7 +67,8 @@ bool tt_tuning_ready(tt_tuning *tuning, tt_error *err) {
   tt_worker_client *client = &tuning->context->client;
   if (client->ready == tuning) return true;
   tt_candidate_compile(tuning->reference, true);
-  if (!check_method(tuning, err) || !compile_service(tuning->context, err)) return false;
+  if (!check_method(tuning, err) || !tt_service_builds_start(&tuning->context->service, client->pool, err))
+    return false;
   for (tt_candidate *candidate = tuning->required; candidate; candidate = candidate->next)
     tt_candidate_compile(candidate, false);
   for (uint32_t attempt = 0; client->ready != tuning; attempt++) {

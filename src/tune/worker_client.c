@@ -24,6 +24,13 @@ tt_exchange tt_exchange_new(tt_request_kind op) {
   return exchange;
 }
 
+void tt_exchange_add_cubin(tt_exchange *exchange, const tt_buf *cubin) {
+  if (!exchange->request.offsets) exchange->request.offsets = json_array();
+  json_array_append_new(exchange->request.offsets, json_integer((json_int_t)exchange->sent.size));
+  tt_buf_add(&exchange->sent, cubin->data, cubin->size);
+  tt_buf_add(&exchange->sent, (const char[16]){0}, -exchange->sent.size % 16);
+}
+
 void tt_exchange_free(tt_exchange *exchange) {
   tt_struct_clear(&tt_request_schema, &exchange->request);
   tt_struct_clear(&tt_reply_schema, &exchange->reply);

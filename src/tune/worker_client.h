@@ -31,6 +31,8 @@ typedef struct {
   tt_buf received;
 } tt_exchange;
 tt_exchange tt_exchange_new(tt_request_kind op);
+/* Appends to the bytes that are sent, and notes the place in the request's `offsets`. */
+void tt_exchange_add_cubin(tt_exchange *exchange, const tt_buf *cubin);
 void tt_exchange_free(tt_exchange *exchange);
 
 /* Starts a worker, and learns of the GPUs from it. With `wrap`, an ordinal past the last GPU counts round again.

@@ -1,16 +1,6 @@
 // The kernels that compare outputs with the expected ones. A segment's `data` is what a run gave, or 0 for zeros, and
 // its `other` is what was expected. docs/checking.md gives the rule.
 
-__device__ double element(u64 data, u64 i, tt_encoding e) { return value_of(load(data, i, e.size), e); }
-__device__ bool is_finite(double value) { return value - value == 0; }
-
-// A scale is stored as the exponent and the first five fraction bits of a double, so stored scales sort as integers.
-__device__ uint16_t pack_scale(double scale) { return (uint16_t)((u64)__double_as_longlong(scale) >> 47); }
-__device__ double unpack_scale(uint16_t scale) { return __longlong_as_double((long long)scale << 47); }
-
-// The last tile also takes the elements that are left over.
-__device__ u64 tile_count(const Segment &s) { return s.count < TT_TILE ? 1 : s.count / TT_TILE; }
-
 // What is known of the size of the terms that made an element's value, or its change.
 __device__ double scale_of(const Segment &s, u64 i, u32 which) {
   const tt_tolerance &t = s.tolerance;

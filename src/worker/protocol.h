@@ -14,7 +14,7 @@ enum { TT_USUAL_REST = 1 };
 
 typedef enum {
   TT_REQUEST_OPEN,      /* makes the context */
-  TT_REQUEST_SETUP,     /* makes a problem's buffers; the frame holds the cubin of service.cu */
+  TT_REQUEST_SETUP,     /* makes a problem's buffers; the frame holds the service's cubins, at `offsets` */
   TT_REQUEST_REFERENCE, /* runs the reference, and keeps its outputs as the expected ones */
   TT_REQUEST_MEASURE,   /* checks a candidate, times it and checks it again; the reply's frame holds its samples */
   TT_REQUEST_ENTER,     /* checks a candidate, and keeps it for an interleaved run */

@@ -41,7 +41,7 @@ static bool set_up(tt_worker_state *state, tt_call *call, tt_error *err) {
   state->options.method = request->method;
   state->buffers = tt_buffers_decode(request->buffers, err);
   if (!state->buffers ||
-      (!state->service.module && !tt_service_load(&state->service, call->received->blob.data, err)) ||
+      (!state->service.modules[0] && !tt_service_load(&state->service, &call->received->blob, request->offsets, err)) ||
       !tt_timer_floor(state->timer, &state->options, &call->reply.floor_ms, err))
     return false;
   state->options.method = TT_METHOD_COLD;

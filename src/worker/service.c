@@ -7,25 +7,31 @@ extern const tt_embedded tt_embedded_service[];
 
 enum { THREADS = 256, ITEMS_A_THREAD = 16 };
 
-#define KERNEL(id, name, finds) {#name, finds},
+#define KERNEL(id, module, name, finds) {#name, module, finds},
 static const struct {
   const char *name;
+  uint32_t module;
   bool finds;
 } kernels[TT_SERVICE_COUNT] = {TT_SERVICE_KERNELS(KERNEL)};
 
-json_t *tt_service_source(void) {
+/* The embedded files are the headers, and then one file for each module. */
+json_t *tt_service_source(uint32_t module) {
   tt_buf code = {0};
-  for (const tt_embedded *file = tt_embedded_service; file->name; file++) tt_buf_puts(&code, file->text);
-  json_t *source = json_pack("{s:s, s:s}", "name", "service.cu", "code", tt_buf_text(&code));
+  const tt_embedded *file = tt_embedded_service;
+  for (; file[TT_SERVICE_MODULES].name; file++) tt_buf_puts(&code, file->text);
+  tt_buf_puts(&code, file[module].text);
+  json_t *source = json_pack("{s:s, s:s}", "name", file[module].name, "code", tt_buf_text(&code));
   tt_buf_free(&code);
   return source;
 }
 
-bool tt_service_load(tt_service *service, const void *cubin, tt_error *err) {
-  bool ok = TT_CU(module_load, err, &service->module, cubin) ||
-            tt_fail_in(err, "the driver cannot load what this NVRTC compiles");
+bool tt_service_load(tt_service *service, const tt_buf *cubins, const json_t *offsets, tt_error *err) {
+  bool ok = true;
+  for (size_t i = 0; i < TT_SERVICE_MODULES && ok; i++)
+    ok = TT_CU(module_load, err, &service->modules[i], cubins->data + json_integer_value(json_array_get(offsets, i))) ||
+         tt_fail_in(err, "the driver cannot load what this NVRTC compiles");
   for (size_t i = 0; i < TT_SERVICE_COUNT && ok; i++)
-    ok = TT_CU(module_function, err, &service->kernels[i], service->module, kernels[i].name);
+    ok = TT_CU(module_function, err, &service->kernels[i], service->modules[kernels[i].module], kernels[i].name);
   return ok;
 }
 

@@ -1,49 +1,4 @@
-// The worker's own kernels that fill and fingerprint buffers, and what compare.cu and scales.cu share with them. The
-// files are compiled as one. Each kernel takes a table of segments, and gives every segment the same number of blocks.
-typedef uint64_t u64;
-typedef uint32_t u32;
-typedef tt_segment Segment;
-typedef tt_finding Finding;
-
-struct Share {
-  u32 segment;
-  u64 first, step;
-};
-
-__device__ Share share_of(u32 blocks) {
-  return {blockIdx.x / blocks, (u64)(blockIdx.x % blocks) * blockDim.x + threadIdx.x, (u64)blocks * blockDim.x};
-}
-
-__device__ u64 load(u64 data, u64 i, u32 size) {
-  if (size == 2) return ((const unsigned short *)data)[i];
-  if (size == 4) return ((const u32 *)data)[i];
-  return size == 8 ? ((const u64 *)data)[i] : ((const unsigned char *)data)[i];
-}
-
-__device__ void store(u64 data, u64 i, u32 size, u64 bits) {
-  if (size == 1) ((unsigned char *)data)[i] = (unsigned char)bits;
-  if (size == 2) ((unsigned short *)data)[i] = (unsigned short)bits;
-  if (size == 4) ((u32 *)data)[i] = (u32)bits;
-  if (size == 8) ((u64 *)data)[i] = bits;
-}
-
-// The least magnitude that is not a finite number, in a float of at most 32 bits.
-__device__ u32 first_special(tt_encoding e) {
-  return (1U << (8 * e.size - 1)) - (e.kind == TT_KIND_FINITE_FLOAT ? 1 : 1U << e.fraction);
-}
-
-// A narrow float's fields, moved to a float's places, read too small by this factor. That holds for subnormals too.
-__device__ float widening(tt_encoding e) { return __uint_as_float((255 - (1U << (e.exponent - 1))) << 23); }
-
-__device__ double value_of(u64 bits, tt_encoding e) {
-  const u32 unused = 64 - 8 * e.size;
-  if (e.kind == TT_KIND_UNSIGNED) return (double)bits;
-  if (e.kind == TT_KIND_SIGNED) return (double)((long long)(bits << unused) >> unused);
-  if (e.size == 8) return __longlong_as_double((long long)bits);
-  const u32 sign = (u32)bits << (unused - 32) & 0x80000000, magnitude = (u32)bits & ((1U << (8 * e.size - 1)) - 1);
-  const u32 moved = sign | magnitude << (23 - e.fraction);
-  return magnitude < first_special(e) ? __uint_as_float(moved) * widening(e) : __uint_as_float(moved | 0x7f800000);
-}
+// The kernels that fill and fingerprint buffers.
 
 // The nearest value of a float type, for a value that is not NaN.
 __device__ u64 bits_of(double value, tt_encoding e) {
@@ -127,11 +82,6 @@ extern "C" __global__ void tt_write_late(const Segment *table, u32 blocks, Findi
   for (const u64 start = clock64(); threadIdx.x == 0 && clock64() - start < s.contents.delay;) __nanosleep(1000);
   __syncthreads();
   write_plain(s, share);
-}
-
-__device__ u64 mix(u64 word, u64 place) {
-  u64 mixed = (word + place * 0x9e3779b97f4a7c15ULL) * 0xbf58476d1ce4e5b9ULL;
-  return mixed ^ mixed >> 29;
 }
 
 // A fingerprint of `count` bytes, in `worst`. Its terms are summed, so the order of the threads does not matter.

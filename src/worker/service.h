@@ -6,21 +6,24 @@
 #include "nvidia/driver.h"
 #include "worker/segment.h"
 
-/* X(id, name, whether it gives findings) */
-#define TT_SERVICE_KERNELS(X)                                                                                          \
-  X(WRITE, tt_write, false)                                                                                            \
-  X(WRITE_LATE, tt_write_late, false)                                                                                  \
-  X(CHECKSUM, tt_checksum, true)                                                                                       \
-  X(MEASURE, tt_measure, true)                                                                                         \
-  X(COMPARE, tt_compare, true)                                                                                         \
-  X(EXPLAIN, tt_explain, true)                                                                                         \
-  X(COUNT_LEVELS, tt_count_levels, false)                                                                              \
-  X(FIND_SCALES, tt_find_scales, false)                                                                                \
-  X(GIVE_SCALES, tt_give_scales, false)                                                                                \
-  X(NUDGE, tt_nudge, false)                                                                                            \
-  X(NOTE_RESPONSES, tt_note_responses, false)
+/* Nothing can be checked until these kernels have compiled, so they are modules that compile side by side. */
+enum { TT_SERVICE_MODULES = 3 };
 
-#define TT_SERVICE_ID(id, name, finds) TT_SERVICE_##id,
+/* X(id, module, name, whether it gives findings) */
+#define TT_SERVICE_KERNELS(X)                                                                                          \
+  X(WRITE, 0, tt_write, false)                                                                                         \
+  X(WRITE_LATE, 0, tt_write_late, false)                                                                               \
+  X(CHECKSUM, 0, tt_checksum, true)                                                                                    \
+  X(MEASURE, 1, tt_measure, true)                                                                                      \
+  X(COMPARE, 1, tt_compare, true)                                                                                      \
+  X(EXPLAIN, 1, tt_explain, true)                                                                                      \
+  X(COUNT_LEVELS, 2, tt_count_levels, false)                                                                           \
+  X(FIND_SCALES, 2, tt_find_scales, false)                                                                             \
+  X(GIVE_SCALES, 2, tt_give_scales, false)                                                                             \
+  X(NUDGE, 2, tt_nudge, false)                                                                                         \
+  X(NOTE_RESPONSES, 2, tt_note_responses, false)
+
+#define TT_SERVICE_ID(id, module, name, finds) TT_SERVICE_##id,
 typedef enum { TT_SERVICE_KERNELS(TT_SERVICE_ID) TT_SERVICE_COUNT } tt_service_kernel;
 #undef TT_SERVICE_ID
 
@@ -39,14 +42,15 @@ typedef struct {
 } tt_table;
 
 typedef struct {
-  tt_handle module, kernels[TT_SERVICE_COUNT], stream;
+  tt_handle modules[TT_SERVICE_MODULES], kernels[TT_SERVICE_COUNT], stream;
   uint32_t sm_count;
   void (*beat)(void); /* tells the supervisor that a long check is still alive; optional */
 } tt_service;
 
 /* What the supervisor compiles: see compile/pool.h. */
-json_t *tt_service_source(void);
-bool tt_service_load(tt_service *service, const void *cubin, tt_error *err);
+json_t *tt_service_source(uint32_t module);
+/* The modules' cubins lie at `offsets` in `cubins`. */
+bool tt_service_load(tt_service *service, const tt_buf *cubins, const json_t *offsets, tt_error *err);
 
 /* Only until the table has first been run. */
 void tt_table_add(tt_table *table, const tt_segment *segment, uint32_t owner);
