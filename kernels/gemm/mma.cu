@@ -111,13 +111,13 @@ INLINE void write_rows(const float *values, const Window &to, int warp, int lane
 
 // L2 is asked for the first `prefetch` steps while the previous kernel ends.
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
-    gemm_mma(const Schedule s, const Target t, const Matrix all_a, const Matrix all_b, const Matrix all_up,
-             int prefetch) {
+    gemm_mma(const Matrix all_a, const Matrix all_b, int prefetch, const Target t, const Schedule s,
+             const Matrix all_up) {
   const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
   const int row = warp / WARPS_N * WARP_ROWS, col = warp % WARPS_N * WARP_COLS;
   if (GROUPED) wait_for_previous_kernel();
   Work work;
-  if (!Walk{s, t, int(blockIdx.x), 0, 0}.next(work)) return;
+  if (!Walk<false>{s, t, int(blockIdx.x), 0, 0}.next(work)) return;
   const Matrix a = all_a.of(GROUPED ? 0 : work.batch), b = all_b.of(work.batch), up = all_up.of(work.batch);
 #pragma unroll 1
   for (int step = 0; step < min(prefetch, work.k_count); step++) {

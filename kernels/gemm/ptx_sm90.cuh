@@ -18,15 +18,6 @@ template <int COUNT> INLINE void raise_registers() { asm volatile("setmaxnreg.in
 
 INLINE void sync_threads(int id, int threads) { asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory"); }
 
-INLINE bool all_threads(int id, int threads, bool vote) {
-  u32 all;
-  asm volatile("{ .reg .pred p; setp.ne.u32 p, %3, 0; bar.red.and.pred p, %1, %2, p; selp.u32 %0, 1, 0, p; }"
-               : "=r"(all)
-               : "r"(id), "r"(threads), "r"(u32(vote))
-               : "memory");
-  return all;
-}
-
 INLINE void signal_threads(int id, int threads) {
   asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(threads) : "memory");
 }
@@ -75,6 +66,10 @@ INLINE void fence_async_global() { asm volatile("fence.proxy.async.global;" ::: 
 
 INLINE void barrier_expect(u32 barrier, u32 bytes) {
   asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes) : "memory");
+}
+
+INLINE void barrier_arrive(u32 barrier) {
+  asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
 }
 
 INLINE void barrier_arrive_remote(u32 barrier) {

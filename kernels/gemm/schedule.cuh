@@ -10,16 +10,19 @@
 
 // A team is the blocks that share loads by multicast; without multicast it is one block. A unit is a team's tiles over
 // all of K, or over one piece of K. The first `whole` teams of tiles are not split; the `tail` after them are.
+//
+// The first read of each 64 bytes of a kernel's arguments takes about 70 ns, so what every tile needs lies together:
+// a Schedule starts with that, and follows the other structs that every tile reads.
 struct Schedule {
-  float *partials;          // a tile of sums for each block of each piece
   int tile_rows, tile_cols; // of C
-  int log_team_m, log_team_n, log_period;
-  int units, whole;
+  int log_team_m, log_team_n;
   int handover; // the next kernel may start when so many steps are left to load
-  Divisor steps;
   // Tiles go down a band of rows, then on to its next column, so that those in flight share operands in L2.
   int teams_n, full_bands;
   Divisor band, band_rows, last_band_rows;
+  Divisor steps;
+  int units, whole, log_period;
+  float *partials; // a tile of sums for each block of each piece
   Divisor tail, split;
   Divisor batch; // teams in each product of a batch
   // With STREAMED, each of `workers` teams takes `share` steps of the tail, and the first `longer` take one more.
@@ -77,24 +80,28 @@ INLINE Work locate(const Schedule &s, const Target &t, int unit, int rank) {
 }
 
 // The units of one block, in order. With GROUPED it reads device memory, so the previous kernel must have ended.
-struct Walk {
+// Unless blocks are PERSISTENT, the grid has one for each unit, which saves them a few tenths of a microsecond.
+template <bool PERSISTENT> struct Walk {
   const Schedule &s;
   const Target &t;
   const int worker, stride, rank;
   int unit = worker - stride;
+  bool begun = false;
   int group = -1, group_begin = 0, group_end = 0, group_unit = 0, group_teams_m = 0;
 
   // Moves `work` on to the next unit, or returns false if there is none.
   INLINE bool next(Work &work) {
-    unit += stride;
+    if (!PERSISTENT && begun) return false;
+    unit += stride, begun = true;
     if constexpr (GROUPED) return next_in_groups(work);
     if (STREAMED && unit >= s.whole) return next_in_stream(work);
-    if (unit < s.units) work = locate(s, t, unit, rank);
-    return unit < s.units;
+    if (PERSISTENT && unit >= s.units) return false;
+    work = locate(s, t, unit, rank);
+    return true;
   }
 
   // Whether the unit in hand is the last. It may miss the end of groups, and counts a worker's two pieces as one.
-  INLINE bool near_end() const { return unit + stride >= s.units; }
+  INLINE bool near_end() const { return !PERSISTENT || unit + stride >= s.units; }
 
   // A worker's steps touch at most two tiles. It does its part of the later tile first, because a higher worker waits
   // for that. So a block only ever waits for blocks that started before it, and for what they do without waiting.

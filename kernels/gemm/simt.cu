@@ -80,12 +80,12 @@ INLINE void multiply_stage(Sums &sums, const float *stage, int row, int col) {
 
 // The last argument is only there to match gemm_mma's.
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
-    gemm_simt(const Schedule s, const Target t, const Matrix all_a, const Matrix all_b, const Matrix all_up, int) {
+    gemm_simt(const Matrix all_a, const Matrix all_b, int, const Target t, const Schedule s, const Matrix all_up) {
   const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
   const int row = warp / WARPS_N * WARP_ROWS + lane / 8 * 4, col = warp % WARPS_N * WARP_COLS + lane % 8 * 4;
   wait_for_previous_kernel();
   Work work;
-  if (!Walk{s, t, int(blockIdx.x), 0, 0}.next(work)) return;
+  if (!Walk<false>{s, t, int(blockIdx.x), 0, 0}.next(work)) return;
   const Matrix a = all_a.of(GROUPED ? 0 : work.batch), b = all_b.of(work.batch), up = all_up.of(work.batch);
 
   Sums sums = {};

@@ -8,6 +8,7 @@
 // CONSUMERS               how many there are
 // PING_PONG               each of two consumers takes whole tiles; otherwise all share each tile
 // PIECES                  if over 1, a cluster adds up that many pieces of K; otherwise reduce.cu adds up any pieces
+// ONE_WAVE                the grid has a block for each unit; otherwise blocks persist, and take units in turn
 // PACKED_B                B holds the first step of all its rows, then the second, and so on
 // PADS_A, PADS_B          spare warps pad that operand while the product runs; see Sections
 // THREADS, RESIDENT       the block's size, and how many blocks must fit on an SM
@@ -32,17 +33,18 @@
 #define A_MAPS(X) X(a)
 #endif
 
-INLINE void set_up_barriers(const Team &team, int lane) {
-  if (lane < MAX_STAGES) {
-    const Cursor at = {u32(lane)};
+// One thread does this. If lanes shared the barriers, each would take its turn behind a fence of its own.
+INLINE void set_up_barriers(const Team &team) {
+#pragma unroll
+  for (Cursor at; at.stage < MAX_STAGES; at.stage++)
     barrier_init(at.full(), BLOCK_SCALES ? 2 + 32 : 2), barrier_init(at.empty(), CREW_WARPS * team.size);
-  }
-  if (PADS_INSIDE && lane == 0) *reinterpret_cast<int *>(shared + READY_AT) = 0;
+  barrier_init(ended_barrier(), 1);
+  if (PADS_INSIDE) *reinterpret_cast<int *>(shared + READY_AT) = 0;
   publish_barriers();
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
-    gemm_wgmma(const Schedule s, const Target t, const Pipeline p,
+    gemm_wgmma(const Pipeline p, const Target t, const Schedule s,
 #if PADS_A || PADS_B
                const Sections sections,
 #endif
@@ -53,10 +55,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
   const Maps maps = {{B_MAPS(PAIR)}, {A_MAPS(PAIR)}};
   // The shuffle shows the compiler that a warp agrees on this, so descriptors stay in uniform registers.
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0), lane = threadIdx.x % 32;
-  if (warp == WARPS && elect_one()) prefetch_map(maps.a[0].whole), prefetch_map(maps.a[0].edge), prefetch_share(p.a);
-  if (warp == WARPS + 1 && elect_one()) prefetch_map(maps.b[0].whole), prefetch_share(p.b);
+  if (warp == WARPS && elect_one()) prefetch_map(maps.a[0].whole), prefetch_map(maps.a[0].edge);
+  if (warp == WARPS + 1 && elect_one()) prefetch_map(maps.b[0].whole);
   const Team team(s);
-  if (warp == 0) set_up_barriers(team, lane);
+  if (warp == 0 && elect_one()) set_up_barriers(team);
   __syncwarp();
   if (team.size == 1 || PADS_INSIDE) __syncthreads();
   if (team.size > 1) cluster_arrive_relaxed(), cluster_wait();
@@ -79,6 +81,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
       cluster_arrive_relaxed(), cluster_wait();
     }
   } else {
+    if (warp == 0 && elect_one()) wait_for_previous_kernel(), barrier_arrive(ended_barrier());
+    __syncwarp();
     if constexpr (PRODUCER_REGISTERS > 0) raise_registers<REGISTERS>();
     Consumer(s, t, p, team, warp, lane).run();
   }

@@ -49,11 +49,17 @@ constexpr int SCALE_BYTES = BLOCK_SCALES ? 4 * (TILE_M + 32) : 0;
 
 // Shared memory holds the barriers, the count of padded sections, an outbox for each warp, the stages, and their
 // scales.
-constexpr int MAX_STAGES = 12, FULL_AT = 0, EMPTY_AT = 8 * MAX_STAGES, READY_AT = 16 * MAX_STAGES, OUTBOXES_AT = 256;
+constexpr int MAX_STAGES = 12, FULL_AT = 0, EMPTY_AT = 8 * MAX_STAGES, ENDED_AT = 16 * MAX_STAGES;
+constexpr int READY_AT = ENDED_AT + 8, OUTBOXES_AT = 256;
 constexpr int X_BYTES = TILE_X * ROW_BYTES,
               Y_BYTES = (Y_MN_MAJOR ? (TILE_Y + SLAB - 1) / SLAB * SLAB : TILE_Y) * ROW_BYTES;
 static_assert(STAGES_AT >= OUTBOXES_AT + WARPS * OUTBOX_BYTES && STAGE_BYTES == X_BYTES + Y_BYTES,
               "scripts/gemm/wgmma_block.lua lays out shared memory differently");
+
+// A thread cannot ask whether the previous kernel has ended without waiting for that. So a consumer waits, and then
+// tells the producers by this barrier.
+INLINE u32 ended_barrier() { return shared_address(shared) + ENDED_AT; }
+INLINE bool previous_kernel_ended() { return barrier_test(ended_barrier(), 0); }
 
 // Named barriers. The last two have one for each consumer.
 enum { CREW_BARRIER = 1, TURN_BARRIER, CONSUMER_BARRIER = TURN_BARRIER + 2 };
@@ -94,6 +100,8 @@ struct Cursor {
   INLINE u32 scales_offset(u32 stages) const { return STAGES_AT + stages * STAGE_BYTES + stage * SCALE_BYTES; }
 };
 
+using Units = Walk<!ONE_WAVE>;
+
 // This block's team. A cluster is one team, times the pieces of K if it sums them.
 struct Team {
   int size, rank_m, rank_n, rank;
@@ -108,7 +116,7 @@ struct Team {
     index = (blockIdx.x >> log_size) / PIECES + piece * s.tail.value, count = gridDim.x >> log_size;
   }
 
-  INLINE Walk walk(const Schedule &s, const Target &t) const { return {s, t, index, count, rank}; }
+  INLINE Units walk(const Schedule &s, const Target &t) const { return {s, t, index, count, rank}; }
 };
 
 // TMA needs aligned rows. Rows of A that are a period apart are misaligned alike, so with PERIODIC each such class has

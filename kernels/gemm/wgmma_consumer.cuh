@@ -9,10 +9,7 @@ constexpr bool PROMOTES = sizeof(Input) == 1;
 
 // A finished tile is rounded, kept, and written a strip at a time while the next one is multiplied, if it fits.
 constexpr int BUSY_REGISTERS = SUMS + (PROMOTES ? TILE_Y / 2 : 0) + (Outbox::STRIPS - 1) * Outbox::WORDS + 40;
-constexpr bool DEFERS = BY_STRIPS && !PING_PONG && BUSY_REGISTERS <= REGISTERS;
-
-// Small tiles wait for memory rather than for the tensor cores, so they give a stage back as soon as they can.
-constexpr bool EAGER = TILE_M * TILE_N <= 128 * 128 && !PING_PONG;
+constexpr bool DEFERS = BY_STRIPS && !PING_PONG && !ONE_WAVE && BUSY_REGISTERS <= REGISTERS;
 
 // The wgmma descriptor of an operand in the first stage, in swizzled rows. One that is not K-major lies in slabs.
 template <bool MN_MAJOR, int SLAB_SIZE> struct Descriptor {
@@ -98,30 +95,35 @@ struct Consumer {
     return (SWAPPED ? t.n - work.col : work.rows) <= first;
   }
 
-  // Returns with the last step's products still running.
+  // Returns with the step's products still running.
+  INLINE void multiply_step(int step, int early, bool idle) {
+    barrier_wait(at.full(), at.parity);
+    if (early && step == 0) clear_early_elements(at, first_x, consumer, early);
+    if (!idle) {
+      wgmma_begin();
+#pragma unroll
+      for (int i = 0; i < 4 * LAYERS; i++)
+        multiply_layer(sums[i % LAYERS], at.stage, i % LAYERS, i / LAYERS * 32, step > 0 || i >= LAYERS);
+      wgmma_commit();
+    }
+    wgmma_wait<1>();
+    if (step > 0) release(last_stage);
+    last_stage = at.stage, at.advance(p.stages);
+  }
+
+  // A strip follows each step until the outbox is empty. The steps after that run in a loop with nothing else in it.
   INLINE void multiply(const Work &work) {
     const int early = work.k_begin == 0 ? early_elements(s, p, work) : 0;
     const bool idle = CREW > 1 && is_past_edge(work, first_x);
+    int step = 0;
 #pragma unroll 1
-    for (int step = 0; step < work.k_count; step++, last_stage = at.stage, at.advance(p.stages)) {
-      bool holds_last = step > 0;
-      // The warps vote, because they must all wait for their products at the same place.
-      if (!EAGER || !all_threads(CONSUMER_BARRIER + consumer, 128, barrier_test(at.full(), at.parity))) {
-        if (EAGER && holds_last) wgmma_wait<0>(), release(last_stage), holds_last = false;
-        barrier_wait(at.full(), at.parity);
-      }
-      if (early && step == 0) clear_early_elements(at, first_x, consumer, early);
-      if (!idle) {
-        wgmma_begin();
-#pragma unroll
-        for (int i = 0; i < 4 * LAYERS; i++)
-          multiply_layer(sums[i % LAYERS], at.stage, i % LAYERS, i / LAYERS * 32, step > 0 || i >= LAYERS);
-        wgmma_commit();
-      }
-      wgmma_wait<1>();
-      if (holds_last) release(last_stage);
+    do {
+      const int end = DEFERS && outbox.left ? step + 1 : work.k_count;
+#pragma unroll 1
+      do multiply_step(step, early, idle);
+      while (++step < end);
       if (DEFERS && outbox.left) outbox.send_one(lane);
-    }
+    } while (DEFERS && step < work.k_count);
   }
 
   // Waits for the step at the cursor. All its scales are read at once, because a read between two wgmmas would hold up
@@ -203,13 +205,13 @@ struct Consumer {
   }
 
   // In ping-pong, the two consumers take the block's units in turn, so that one writes while the other multiplies.
-  INLINE bool skip_others_unit(Walk &walk, Work &work) {
+  INLINE bool skip_others_unit(Units &walk, Work &work) {
     at.skip(work.k_count, p.stages);
     return walk.next(work);
   }
 
   INLINE void run() {
-    Walk walk = team.walk(s, t);
+    Units walk = team.walk(s, t);
     Work work, next;
     bool more = walk.next(next), waits = PING_PONG && consumer == 1;
     if (waits && more) more = skip_others_unit(walk, next);

@@ -75,9 +75,10 @@ template <int SIZE, int PARTS, bool K_MAJOR, int SLAB_SIZE> struct Source {
     }
   }
 
+  // Once the previous kernel has ended, a prefetch would only hold up the loads behind it.
   INLINE void prefetch(int steps, u64 policy) const {
 #pragma unroll 1
-    for (Source ahead = *this; steps > 0; steps--, ahead.advance(1))
+    for (Source ahead = *this; steps > 0 && !previous_kernel_ended(); steps--, ahead.advance(1))
       ahead.each_box([&](const TensorMap *map, Corner at, u32) { prefetch_box(map, at, policy); });
   }
 };
@@ -142,7 +143,7 @@ struct SectionWaiter {
 
 INLINE void prefetch_share(const Feed &feed) {
   const u32 start = blockIdx.x * feed.share;
-  if (start < feed.bytes)
+  if (start < feed.bytes && !previous_kernel_ended())
     prefetch_bytes(static_cast<const u8 *>(feed.first) + start, min(feed.share, feed.bytes - start));
 }
 
@@ -178,6 +179,7 @@ template <bool IS_A> struct Producer {
     const bool early = !IS_A && first && feed.constant;
     const int pause = clamp(IS_A ? work.k_count - s.handover : p.stages, 0, work.k_count);
     source.advance(work.k_begin);
+    if (first) prefetch_share(feed);
     if (first && !early) source.prefetch(min(feed.prefetch, work.k_count), policy), wait_for_previous_kernel();
 #pragma unroll 1
     for (int part = 0; part < 2; part++) {
@@ -189,7 +191,7 @@ template <bool IS_A> struct Producer {
   }
 
   INLINE void run(const Maps &maps) {
-    Walk walk = team.walk(s, t);
+    Units walk = team.walk(s, t);
     Work work;
 #pragma unroll 1
     for (bool first = true; walk.next(work); first = false) {
@@ -209,7 +211,7 @@ template <bool IS_A> struct Producer {
 // A whole warp runs this beside the producers. A's scales are stored steps x M, and B's are stored blocks of N x steps.
 INLINE void produce_scales(const Schedule &s, const Target &t, const Pipeline &p, const Team &team, int lane) {
   const int blocks = (HALVES * t.n + SCALE_BLOCK - 1) / SCALE_BLOCK, own = lane * SCALE_COLS;
-  Walk walk = team.walk(s, t);
+  Units walk = team.walk(s, t);
   Cursor at;
   wait_for_previous_kernel();
 #pragma unroll 1

@@ -123,8 +123,8 @@ local function complete(family)
         WARPS_N = c.warps_n, SHARED_PAD = c.shared_pad, TRANS_A = d.trans_a, TRANS_B = d.trans_b,
         ALIGNED_A = family.reads_vectors(x.a), ALIGNED_B = family.reads_vectors(x.b) }),
       grid = s.most, block = 32 * c.warps_m * c.warps_n, shared = family.shared_bytes(c, d),
-      args = { struct, kernel.target(d, x), kernel.matrix(x.a), kernel.matrix(x.b), kernel.matrix(x.b, x.b.up),
-               tt.i32(c.prefetch) } })
+      args = { kernel.matrix(x.a), kernel.matrix(x.b), tt.i32(c.prefetch), kernel.target(d, x), struct,
+               kernel.matrix(x.b, x.b.up) } })
     schedule.reduce(gpu, c, d, x, s, struct)
   end)
 

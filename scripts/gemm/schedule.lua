@@ -61,13 +61,13 @@ function schedule.struct(gpu, c, d, x, s)
   local partials = (streamed or c.reduce == "memory") and gpu:scratch("f32", s.pieces * s.team * words)
   local band, workers = schedule.band(c, s), streamed and s.pieces or 1
   return tt.struct {
-    { "partials", partials or tt.null }, { "tile_rows", i32(c.tile_m) }, { "tile_cols", i32(c.tile_n // d.halves) },
-    { "log_team_m", i32(LOG2[c.cluster_m]) }, { "log_team_n", i32(LOG2[c.cluster_n]) },
-    { "log_period", i32(LOG2[s.period]) }, { "units", i32(s.most) }, { "whole", i32(s.whole) },
-    { "handover", i32(c.handover) }, { "steps", divisor(s.steps) },
+    { "tile_rows", i32(c.tile_m) }, { "tile_cols", i32(c.tile_n // d.halves) },
+    { "log_team_m", i32(LOG2[c.cluster_m]) }, { "log_team_n", i32(LOG2[c.cluster_n]) }, { "handover", i32(c.handover) },
     { "teams_n", i32(s.teams_n) }, { "full_bands", i32(s.teams_m // band) },
     { "band", divisor(band * s.teams_n) }, { "band_rows", divisor(band) },
-    { "last_band_rows", divisor(math.max(s.teams_m % band, 1)) },
+    { "last_band_rows", divisor(math.max(s.teams_m % band, 1)) }, { "steps", divisor(s.steps) },
+    { "units", i32(s.most) }, { "whole", i32(s.whole) }, { "log_period", i32(LOG2[s.period]) },
+    { "partials", partials or tt.null },
     { "tail", divisor(math.max(s.tail, 1)) }, { "split", divisor(c.split_k) },
     { "batch", divisor(s.teams_m * s.teams_n) },
     { "workers", i32(workers) }, { "share", i32(s.tail * s.steps // workers) },

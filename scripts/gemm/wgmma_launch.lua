@@ -123,13 +123,14 @@ function launch.run(gpu, c, d, x)
   local pieces = c.reduce == "cluster" and c.split_k or 1
   local struct = schedule.struct(gpu, c, d, x, s)
   local blocks = s.team * (pieces > 1 and s.most or math.min(s.most, s.slots * resident))
-  local args = { struct, kernel.target(d, x), pipeline(c, d, x, blocks) }
+  local one_wave = pieces > 1 or d.groups == 1 and c.reduce ~= "stream" and s.most <= s.slots * resident
+  local args = { pipeline(c, d, x, blocks), kernel.target(d, x), struct }
   if c.pad_inside ~= "none" then args[4] = padding.start_inside(gpu, d, x, c.pad_inside, wave_width(c, s)) end
   add_all_maps(args, c, d, x, b, s.period)
   kernel.launch(gpu, d, x, "wgmma.cu", { "gemm_wgmma",
     defines = schedule.defines(c, s, {
       TILE_M = c.tile_m, TILE_N = c.tile_n, TRANS_A = d.trans_a, TRANS_B = d.trans_b,
-      SWAPPED = b.swapped, SLAB = b.slab,
+      SWAPPED = b.swapped, SLAB = b.slab, ONE_WAVE = one_wave,
       CONSUMERS = b.consumers, PING_PONG = c.family == "pingpong", PIECES = pieces, PACKED_B = x.b.packed,
       PADS_A = c.pad_inside == "a", PADS_B = c.pad_inside == "b", THREADS = b.threads, RESIDENT = b.by_registers,
       REGISTERS = b.registers, PRODUCER_REGISTERS = b.producer_registers, STAGES_AT = b.stages_at,

@@ -33,14 +33,6 @@ inline void sync_threads(int id, int threads) {
   while (rounds[id] == round) yield();
 }
 
-inline bool all_threads(int id, int threads, bool vote) {
-  static int last_refused[16][2]; // the round after the latest one in which a thread voted no, for odd and even rounds
-  const int round = rounds[id];
-  if (!vote) last_refused[id][round % 2] = round + 1;
-  sync_threads(id, threads);
-  return last_refused[id][round % 2] != round + 1;
-}
-
 inline void cluster_arrive() { __trap(); }
 inline void cluster_arrive_relaxed() { __trap(); }
 inline void cluster_wait() { __trap(); }
@@ -55,6 +47,7 @@ inline void barrier_update(u32 at, int arrivals, int bytes) {
   if (!b.pending && !b.bytes) b.pending = b.arrivals, b.parity ^= 1;
 }
 inline void barrier_expect(u32 at, u32 bytes) { barrier_update(at, 1, bytes); }
+inline void barrier_arrive(u32 at) { barrier_update(at, 1, 0); }
 inline void barrier_arrive_remote(u32 at) { barrier_update(at, 1, 0); }
 inline void barrier_wait(u32 at, u32 parity) {
   while (barrier_at(at).parity == parity) yield();
