@@ -50,7 +50,7 @@ function gemv.branch(params, d)
     seeds[i] = layouts.guess(d)
     seeds[i].tile_n = tile_n
   end
-  return { params = params, seeds = seeds, constraints = {
+  return { params = params, seeds = function() return seeds end, constraints = {
     layouts.constraint(d, function(x) return layouts.suit_kernels(d, x) and reads_vectors(d, x) end),
     constraint("a block with work for every thread", { "tile_m", "tile_n", "warps_n" }, function(c)
       return c.tile_m < 2 * d.m and 2 * c.tile_m >= d.m and c.tile_n >= d.halves

@@ -146,7 +146,7 @@ function library.branch(params, d)
   for _, algo in ipairs(params.algo) do named[algo] = plain(algo) end
   local own = layouts.of(product)
   if own.a.aligned and own.b.aligned and own.c.aligned then named.autotune = nil end
-  return { params = params, seeds = {}, named = named, constraints = {
+  return { params = params, seeds = function() return {} end, named = named, constraints = {
     layouts.constraint(product, function(x)
       return (x.a.aligned and x.b.aligned and x.c.aligned) or not (x.a.copied or x.b.copied or x.c.copied)
     end),

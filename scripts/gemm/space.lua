@@ -9,7 +9,7 @@ local wgmma = require "gemm.wgmma"
 ---@class Branch
 ---@field params table<string, any[]>
 ---@field constraints table[]
----@field seeds table[] partial configurations for a search to start from, likeliest first; each may have its `cycles`
+---@field seeds fun(cold: boolean): table[] partial configurations to start from, likeliest first, with any `cycles`
 ---@field named table<string, table>? those that every final should have
 ---@field cold_cycles number? the estimate for its best tiling on cold caches
 
@@ -20,7 +20,7 @@ local wgmma = require "gemm.wgmma"
 ---@field run fun(gpu: table, c: table, d: table, b: table)
 ---@field flips? fun(d: table): boolean whether it is worth transposing constant weights
 
-local FIRST_SEEDS, HINTS = 2, 40
+local FIRST_SEEDS, HINTS = { cold = 1, sustained = 2 }, 40
 
 -- A new family is added to this list.
 ---@type Family[]
@@ -101,7 +101,7 @@ local function branches_of(p, device)
     error(("gemm: no family runs this problem on %s%s"):format(device.name,
       given[1] and " with " .. table.concat(given, " ") or ""), 0)
   end
-  latest = { text = text_of(p), device = device, branches = branches }
+  latest = { text = text_of(p), device = device, branches = branches, seeds = {} }
   return branches
 end
 
@@ -138,14 +138,18 @@ end
 ---rest by their estimates.
 ---@param p table
 ---@param device table
+---@param method string
 ---@return table[] configurations, which may be partial
-function space.seeds(p, device)
+function space.seeds(p, device, method)
   local branches, entries, configs = branches_of(p, device), {}, {}
+  if latest.seeds[method] then return latest.seeds[method] end
+  latest.seeds[method] = configs
   for _, family in ipairs(FAMILIES) do
     for _, flip in ipairs { false, true } do
-      for i, seed in ipairs(((branches[family.name] or {})[flip] or { seeds = {} }).seeds) do
-        entries[#entries + 1] = { round = math.min(i, FIRST_SEEDS + 1), cycles = seed.cycles or 0, order = #entries,
-                                  config = config_of(seed, family.name, flip) }
+      local branch = (branches[family.name] or {})[flip]
+      for i, seed in ipairs(branch and branch.seeds(method == "cold") or {}) do
+        entries[#entries + 1] = { round = math.min(i, FIRST_SEEDS[method] + 1), cycles = seed.cycles or 0,
+                                  order = #entries, config = config_of(seed, family.name, flip) }
       end
     end
   end
@@ -158,16 +162,18 @@ end
 ---The seeds of a search's first few rounds.
 ---@param p table
 ---@param device table
+---@param method string
 ---@return table[]
-function space.hints(p, device) return table.move(space.seeds(p, device), 1, HINTS, 1, {}) end
+function space.hints(p, device, method) return table.move(space.seeds(p, device, method), 1, HINTS, 1, {}) end
 
 ---The configurations of every final: our likeliest kernels, and the library's calls.
 ---@param p table
 ---@param device table
+---@param method string
 ---@return table<string, table>
-function space.guesses(p, device)
+function space.guesses(p, device, method)
   local guesses, count = {}, 0
-  for _, seed in ipairs(space.seeds(p, device)) do
+  for _, seed in ipairs(space.seeds(p, device, method)) do
     if count < settings.guesses then
       count = count + 1
       guesses[seed.family .. "_guess" .. (count > 1 and "_" .. count or "")] = seed

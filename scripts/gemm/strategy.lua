@@ -7,9 +7,21 @@ local space = require "gemm.space"
 local SEEDS_A_ROUND, MOST_SEEDS, STEPS_A_ROUND, LEADERS = 16, 64, 24, 3
 local EARLIER_EACH, MOST_EARLIER = 2, 8
 
+---The best configuration of each of the best few tile sizes. Its close relatives would only repeat its steps.
+---@param results table[] best first
+---@return table[]
+local function leaders_of(results)
+  local leaders, seen = {}, {}
+  for _, result in ipairs(results) do
+    local tile = result.config.tile_m << 16 | result.config.tile_n
+    if #leaders < LEADERS and not seen[tile] then leaders[#leaders + 1], seen[tile] = result.config, true end
+  end
+  return leaders
+end
+
 ---@param s table
 return function(s)
-  local seeds, results, seen, taken, sown = space.seeds(s.problem, s.device), {}, {}, 0, 0
+  local seeds, results, seen, taken, sown = space.seeds(s.problem, s.device, s.method), {}, {}, 0, 0
   ---Adds a configuration to a batch if it is valid and new.
   local function add(batch, config)
     local values = {}
@@ -22,8 +34,8 @@ return function(s)
   local function steps()
     if #results == 0 then return s:earlier_best(EARLIER_EACH) end
     local configs = {}
-    for i = 1, math.min(LEADERS, #results) do
-      local near = s.space:neighbors(results[i].config, 1)
+    for _, leader in ipairs(leaders_of(results)) do
+      local near = s.space:neighbors(leader, 1)
       table.move(near, 1, #near, #configs + 1, configs)
     end
     local predictions = s:predict(s.rng:shuffle(configs))

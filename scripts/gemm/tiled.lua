@@ -39,26 +39,35 @@ local function sizes_of(tiles, name)
   return sizes
 end
 
+---Reads mostly merge in a cold run. A tiling with no estimate for cold caches goes behind those that have one.
+---@param tiling table
+---@return number
+local function cold_cycles(tiling)
+  return tiling.cold and 0.8 * tiling.least_cold + 0.2 * tiling.cold or 3 * tiling.sustained
+end
+
 ---Each tiling with the likeliest values of the other parameters, and then with those that the family adds.
 ---@param family table
 ---@param allowed table[]
 ---@param d table
+---@param cold boolean they will be timed on cold caches
 ---@return table[]
-local function seeds_of(family, allowed, d)
+local function seeds_of(family, allowed, d, cold)
   local seeds, padded = {}, layouts.guess(d)
   -- Copying A takes about as long as a few hundred more columns of the product would.
   local copy = not (padded.pad_a or layouts.is_free(d, "a")) and 1 + 250 / d.n or 1
   local must_skew = family.period and settings.fixed "pad_a" == 1 and not layouts.of(d).a.aligned
   for _, tiling in ipairs(allowed) do
-    local variants = family.variants and family.variants(tiling, d) or { {} }
+    local variants = family.variants and family.variants(tiling, d, cold) or { {} }
     for _, extra in ipairs(must_skew and not tiling.in_place and {} or variants) do
       local c = setmetatable({ order = #seeds }, { __index = padded })
       for i = 1, #TILING - 1 do c[TILING[i]] = tiling[TILING[i]] end
-      c.cycles = tiling.sustained * (tiling.in_place and 1 or copy)
-      c.pad_a, c.prefetch = tiling.in_place and 1 or nil, tiling.sustained <= LONG_CYCLES and 4 or 0
-      -- An operand that only a few tiles read is of no use in L2 afterwards.
-      c.stream_a = d.n <= 4 * tiling.tile_n and d.m >= d.n
-      c.stream_b = d.m <= 4 * tiling.tile_m * d.groups and d.n >= d.m // d.groups
+      c.cycles = (cold and cold_cycles(tiling) or tiling.sustained) * (tiling.in_place and 1 or copy)
+      c.pad_a, c.prefetch = tiling.in_place and 1 or nil, not cold and tiling.sustained <= LONG_CYCLES and 4 or 0
+      -- An operand that only a few tiles read is of no use in L2 afterwards. Nor is either operand of one cold wave.
+      local spent = cold and tiling.waves == 1
+      c.stream_a = spent or d.n <= 4 * tiling.tile_n and d.m >= d.n
+      c.stream_b = spent or d.m <= 4 * tiling.tile_m * d.groups and d.n >= d.m // d.groups
       for name, value in pairs(extra) do c[name] = value end
       seeds[#seeds + 1] = c
     end
@@ -105,7 +114,7 @@ function tiled.branch(family, params, d, device)
     params = params,
     rule = rule,
     cold_cycles = cold,
-    seeds = seeds_of(family, list, d),
+    seeds = function(is_cold) return seeds_of(family, list, d, is_cold) end,
     constraints = {
       tt.constraint({ "tile_m", "tile_n" }, function(m, n) return is_tile[m << 16 | n] == true end, "the best tiles"),
       layouts.constraint(d, function(x) return layouts.suit_kernels(d, x) and family.takes(d, x) end),

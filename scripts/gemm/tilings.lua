@@ -24,11 +24,13 @@ end
 ---@return table[]
 local function of_tile(family, tile, values, d, device, period)
   local found = {}
+  ---Returns whether K can be split so.
   local function try(cluster_m, cluster_n, split_k, reduce)
     local c = { family = tile.family, tile_m = tile.tile_m, tile_n = tile.tile_n, tile_k = tile.tile_k,
                 cluster_m = cluster_m, cluster_n = cluster_n, split_k = split_k, reduce = reduce, order = #found }
     local s = family.count(c, d, device, period)
-    if not (schedule.can_split(c, d, s) and family.tiling_fits(c, d, s)) then return end
+    if not schedule.can_split(c, d, s) then return false end
+    if not family.tiling_fits(c, d, s) then return true end
     c.in_place, c.waves = period > 1, tt.cdiv(s.units, s.slots)
     c.steps = c.waves * tt.cdiv(s.steps, s.whole > 0 and 1 or split_k)
     c.sustained = estimates.sustained(family, c, d, device, s)
@@ -38,12 +40,16 @@ local function of_tile(family, tile, values, d, device, period)
       c.least_cold = merges and estimates.cold(family, c, d, device, s, family.merged_reads) or c.cold
     end
     found[#found + 1] = c
+    return true
   end
   for _, cluster_m in ipairs(values.cluster_m or { 1 }) do
     for _, cluster_n in ipairs(values.cluster_n or { 1 }) do
+      local too_fine = {}
       for _, split_k in ipairs(cluster_m * cluster_n <= 4 and values.split_k or {}) do
         for _, reduce in ipairs(values.reduce) do
-          if (reduce == "none") == (split_k == 1) then try(cluster_m, cluster_n, split_k, reduce) end
+          if (reduce == "none") == (split_k == 1) and not too_fine[reduce] then
+            too_fine[reduce] = not try(cluster_m, cluster_n, split_k, reduce)
+          end
         end
       end
     end

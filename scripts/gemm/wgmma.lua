@@ -11,7 +11,7 @@ local schedule = require "gemm.schedule"
 local settings = require "gemm.settings"
 local tiled = require "gemm.tiled"
 
-local MAX_CLUSTER, FEW_ROWS, LEAST_BUSY, NO_YES = 8, 256, 0.7, { false, true }
+local MAX_CLUSTER, FEW_ROWS, NO_YES = 8, 256, { false, true }
 local STAGES = { 3, 4, 5, 6, 7, 8, 9, 10, 12, default = 12 }
 local COARSE, FINE = { 64, 128, 192, 256 }, tt.range(32, 256, 16)
 local MOST_SUMS = { 192, 192, 128 } -- that a thread has registers for, by the number of consumers
@@ -24,6 +24,14 @@ local function rows_of(d) return tt.cdiv(d.m, d.groups) end
 ---@param d table
 ---@return boolean
 local function streams_weights(d) return d.scenario == "weights" and rows_of(d) <= FEW_ROWS end
+
+---The share of the SMs that a layer must keep busy. One that leaves many idle overlaps well with itself, but with no
+---other kernel. With more rows, each SM also takes in more of A, so more are needed to keep up with memory.
+---@param d table
+---@return number
+local function least_busy(d)
+  return descriptor.is_layer(d) and streams_weights(d) and (rows_of(d) <= 32 and 0.7 or 0.85) or 0
+end
 
 ---@param d table
 ---@return boolean
@@ -103,10 +111,10 @@ local function family_of(name, tile_m, tile_n, share)
 
   ---A ring that leaves room for the next kernel's blocks differs in two parameters from one that does not, and so does
   ---padding B inside in a tall band. A search would not step from one to the other. Packing often wins.
-  function family.variants(tiling, d)
+  function family.variants(tiling, d, cold)
     local b, variants = block.of(tiling, d), { {} }
     if d.scenario == "weights" then return { {}, may_pack(d) and { pack_b = true } or nil } end
-    if tiling.waves == 1 and b.by_registers > 1 then variants[2] = { resident = 2, handover = 4 } end
+    if not cold and tiling.waves == 1 and b.by_registers > 1 then variants[2] = { resident = 2, handover = 4 } end
     if tiling.waves > 1 and b.consumers == 2 and inside_choices(d)[#inside_choices(d)] == "b" then
       variants[2] = { pad_inside = "b", band = 32 }
     end
@@ -179,10 +187,7 @@ local function family_of(name, tile_m, tile_n, share)
     if d.trans_b and c.tile_n // d.halves % (8 * c.cluster_m) ~= 0 then return false end
     if not d.trans_a and c.tile_m % (8 * c.cluster_n) ~= 0 then return false end
     if c.reduce == "cluster" and s.team * c.split_k > MAX_CLUSTER then return false end
-    -- A product that leaves many SMs idle overlaps well with itself, but with no other.
-    if descriptor.is_layer(d) and streams_weights(d) and s.units < LEAST_BUSY * s.slots then
-      return false
-    end
+    if s.units < least_busy(d) * s.slots then return false end
     if ping_pong and s.units <= s.slots then return false end
     -- Only pairs are sure to fill every SM, which a persistent grid counts on.
     return s.team <= 2 or (s.team == 4 and s.units <= s.slots and c.reduce ~= "stream")

@@ -66,6 +66,24 @@ START_TEST(a_search_starts_from_the_hints_unless_the_caller_picks_the_strategy) 
 }
 END_TEST
 
+/* The job starts from another variant for each method, and has no budget for a second. */
+START_TEST(a_job_is_told_which_method_decides) {
+  static const char *const parts[] = {
+      "function job.hints(p, device, method) return { { v = FIRST[method] } } end",
+      "function job.configs(p, device, method) return { guess = { v = FIRST[method] } } end",
+      "function job.strategy(s) s:measure { v = FIRST[s.method] } end"};
+  tt_use_gpu(_i);
+  for (size_t i = 0; i < TT_COUNT(parts); i++) {
+    E2E_JOB(.body = "if (v < 0) return;",
+            .lua = tt_text("local FIRST = { cold = 31, sustained = 77 }; job.decided_by = 'sustained'\n"
+                           "job.params.v = tt.range(1, 200); job.strategy = 'local'\n%s\n",
+                           parts[i]));
+    ck_assert_str_eq(e2e_winner(e2e_tune("--budget 1 --finals 5ms --db :memory:")), "v=77");
+    ck_assert_str_eq(e2e_winner(e2e_tune("--budget 1 --finals 5ms --sustain 0 --db :memory: --method cold")), "v=31");
+  }
+}
+END_TEST
+
 START_TEST(the_next_problems_hints_compile_during_a_final) {
   tt_use_gpu(_i);
   E2E_JOB(HINTED "local buffers = job.buffers\n"
@@ -217,6 +235,7 @@ void tt_suite(TCase *tests) {
   tt_add_fake_test(tests, a_sweep_compiles_once_and_resumes_anywhere);
   tt_add_fake_test(tests, a_search_starts_from_the_neighbours_winner);
   tt_add_fake_test(tests, a_search_starts_from_the_hints_unless_the_caller_picks_the_strategy);
+  tt_add_fake_test(tests, a_job_is_told_which_method_decides);
   tt_add_fake_test(tests, the_next_problems_hints_compile_during_a_final);
   tt_add_fake_test(tests, a_mistake_in_the_next_problem_waits_for_its_turn);
   tt_add_fake_test(tests, twin_cards_share_the_problems_and_another_model_repeats_them);

@@ -112,11 +112,12 @@ end
 
 ---The job's hints. They are for its own strategy, so a caller who picks another gets none.
 ---@param self table
+---@param method string
 ---@return table[] { config }
-local function list_hints(self)
+local function list_hints(self, method)
   local job = self.job
   if not job.spec.hints or job.spaceless or job.options.strategy or not job.options.tunes then return {} end
-  local given, where = self:value("hints", self.p, self.device), job:line("hints")
+  local given, where = self:value("hints", self.p, self.device, method), job:line("hints")
   if type(given) ~= "table" or fault.keys(given)[1] then
     fault.raise_at(where, "hints must give a list of configurations")
   end
@@ -176,20 +177,20 @@ function problem:describe()
   local method = timing.resolve(spec.timing, job.options.timing, job:line("timing"))
   method.race = method.race and self.objective.follows_time
   method.energy = method.energy or self.objective.needs_energy or nil
-  local configs = not job.spaceless and self:value("configs", self.p, self.device) or {}
+  local decided_by = timing.deciding_method(spec, job.options.timing, job:line("decided_by"))
+  space.time_by(self.space, decided_by)
+  local configs = not job.spaceless and self:value("configs", self.p, self.device, decided_by) or {}
   local baselines = types.copy(spec.baselines or {})
   if spec.reference == "defaults" then
     configs, baselines.defaults = take_defaults(self, configs), true
   end
   return {
     buffers = list, timing = method, reference = spec.reference ~= nil and needs_reference,
-    baselines = fault.keys(baselines),
-    decided_by = timing.deciding_method(spec, job.options.timing, job:line("decided_by")),
-    arithmetic = arithmetic(self),
+    baselines = fault.keys(baselines), decided_by = decided_by, arithmetic = arithmetic(self),
     objective = { name = self.objective.name, maximize = self.objective.maximize },
     limits = self.objective.limits_text, follows_time = self.objective.follows_time,
     needs_energy = self.objective.needs_energy,
-    configs = list_configs(self, configs, job:line("configs")), hints = list_hints(self),
+    configs = list_configs(self, configs, job:line("configs")), hints = list_hints(self, decided_by),
     given = job.options.configs and list_configs(self, job.options.configs, fault.where()),
     flops = amount(self, "flops"), bytes = amount(self, "bytes"), where = job:line("params"),
     budget = effort.count(amount(self, "budget"), self.effort),

@@ -79,10 +79,15 @@ function space.new(params, constraints, problem, device, where)
   return self
 end
 
----The problem and the device that a space was made for, where it was given them.
+---Notes the method that will time the space's configurations.
 ---@param self userdata
----@return table?, table?
-function space.made_for(self) return state_of(self).problem, state_of(self).device end
+---@param method string
+function space.time_by(self, method) state_of(self).method = method end
+
+---The problem, the device and the method that a space was made for, where it was given them.
+---@param self userdata
+---@return table?, table?, string?
+function space.made_for(self) return state_of(self).problem, state_of(self).device, state_of(self).method end
 
 ---tt.space: the space of a job, of the job at a path, or of { params, constraints, problem, device }.
 ---@param spec table|string

@@ -27,7 +27,7 @@ end
 ---@return table
 local function make_handle(run, searched, seed)
   local s = { space = searched, rng = rng.new(seed) }
-  s.problem, s.device = space.made_for(searched)
+  s.problem, s.device, s.method = space.made_for(searched)
   local results, best, idle_calls = {}, nil, 0
   space.use_rng(searched, s.rng)
 
