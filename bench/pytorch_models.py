@@ -7,6 +7,7 @@ It installs a wheel into a clean environment, and uses that. Usage:
 
 import argparse
 import contextlib
+import copy
 import importlib
 import json
 import os
@@ -68,14 +69,14 @@ def run_main_job(programs: Path) -> None:
         print(f"{name}: {check['detail']}")
 
 
-def record_and_tune(name: str, *steps: Step) -> Any:
+def record_and_tune(name: str, *steps: Step, repack: bool = False) -> Any:
     start = time.perf_counter()
-    with tiletune.torch.record(f"{name}.csv"):
+    with tiletune.torch.record(f"{name}.csv", repack=repack):
         for step in steps:
             step()
     finals = tiletune.tune("gemm", problems=f"{name}.csv", db=f"{name}.db", bundle=f"{name}.bundle", **TUNE_FLAGS)
     print(f"{name}: {len(finals)} problems, from record to use in {time.perf_counter() - start:.0f} s")
-    return tiletune.torch.use(f"{name}.bundle")
+    return tiletune.torch.use(f"{name}.bundle", frozen=repack)
 
 
 @contextlib.contextmanager
@@ -121,7 +122,7 @@ def wall_times(steps: Mapping[str, Step], rounds: int) -> dict[str, float]:
 
 
 def distance(got: torch.Tensor, want: torch.Tensor) -> str:
-    return f"{(got.float() - want.float()).norm() / want.float().norm():.1e}"
+    return f"{(got.float() - want.float()).norm() / want.float().norm():.2e}"
 
 
 def show(title: str, times: Mapping[str, float], distances: Mapping[str, str]) -> None:
@@ -129,7 +130,7 @@ def show(title: str, times: Mapping[str, float], distances: Mapping[str, str]) -
     rows = [
         [name, f"{us / 1e3:.3f}", f"{times['eager'] / us:.3f}x", distances.get(name, "")] for name, us in times.items()
     ]
-    print_table("run by | ms | speed | relative distance from eager's result", rows)
+    print_table("run by | ms | speed | relative distance from the model in f32", rows)
 
 
 def build(family: str, sizes: Mapping[str, Any]) -> Any:
@@ -139,6 +140,10 @@ def build(family: str, sizes: Mapping[str, Any]) -> Any:
     with torch.device(DEVICE):
         config = transformers.AutoConfig.for_model(family, **sizes)
         return transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+
+
+def in_f32(model: Any) -> Any:
+    return copy.deepcopy(model).float()
 
 
 def training_step(model: Any) -> Step:
@@ -159,10 +164,11 @@ def training_step(model: Any) -> Step:
 def gpt2(peers: list[str]) -> None:
     model = build("gpt2", GPT2)
     used = record_and_tune("gpt2", training_step(model))
-    steps = contenders(training_step, model, used, peers)
-    # Compiled code draws other numbers for dropout, so its result cannot be compared.
-    want = steps["eager"]()
-    distances = {name: distance(step(), want) for name, step in steps.items() if "compile" not in name}
+    # Dropout draws other numbers in another type, so results are compared without it.
+    want = training_step(in_f32(model.eval()))()
+    results = contenders(training_step, model, used, [peer for peer in peers if peer != "compile"])
+    distances = {name: distance(step(), want) for name, step in results.items()}
+    steps = contenders(training_step, model.train(), used, peers)
     padded = -(-GPT2["vocab_size"] // 64) * 64
     steps[f"eager, with a vocabulary of {padded}"] = training_step(build("gpt2", {**GPT2, "vocab_size": padded}))
     show(f"A training step of GPT-2 on {GPT2_TOKENS} tokens", wall_times(steps, 9), distances)
@@ -174,6 +180,7 @@ def decode_steps(model: Any, batch: int) -> Callable[[Any], Step]:
     import transformers
 
     cache = transformers.StaticCache(config=model.config, max_cache_len=CONTEXT + 1)
+    torch.manual_seed(batch)
     tokens = torch.randint(model.config.vocab_size, (batch, CONTEXT + 1), device=DEVICE)
     model(tokens[:, :-1], past_key_values=cache, logits_to_keep=1)
     token, position = tokens[:, -1:].clone(), torch.tensor([[CONTEXT]], device=DEVICE)
@@ -193,28 +200,38 @@ def decode_steps(model: Any, batch: int) -> Callable[[Any], Step]:
     return make_step
 
 
-def time_decoding(model: Any, used: Any, peers: list[str]) -> Any:
+def exact_logits(model: Any) -> dict[int, torch.Tensor]:
+    wide = in_f32(model)
+    return {batch: decode_steps(wide, batch)(wide)() for batch in BATCHES}
+
+
+def time_decoding(model: Any, used: Any, peers: list[str], repack: bool) -> Any:
     """It records and tunes first, unless `used` has the winners already. It gives what serves them."""
+    wanted = exact_logits(model)
+    torch.cuda.empty_cache()
     makers = {batch: decode_steps(model, batch) for batch in BATCHES}
-    used = used or record_and_tune("llama", *(make_step(model) for make_step in makers.values()))
+    used = used or record_and_tune("llama", *(make_step(model) for make_step in makers.values()), repack=repack)
     for batch, make_step in makers.items():
         steps = contenders(make_step, model, used, peers)
-        want = steps["eager"]()
-        distances = {name: distance(step(), want) for name, step in steps.items()}
+        distances = {name: distance(step(), wanted[batch]) for name, step in steps.items()}
         times = graphs.time_in_turns({name: on_any_set(step) for name, step in steps.items()}, 1, turn_ms=20)
         layers = model.config.num_hidden_layers
         show(f"A decode step of Llama-3-8B's shape in a CUDA graph: {layers} layers, batch {batch}", times, distances)
+    print(f"\nPyTorch has {torch.cuda.memory_allocated() / 2**30:.1f} GiB allocated.")
     return used
 
 
 @torch.no_grad()
-def llama(peers: list[str], layers: int, compiled_layers: int) -> None:
+def llama(peers: list[str], options: argparse.Namespace) -> None:
     """torch.compile takes minutes on the whole model, so it gets a shallower one."""
-    others = [peer for peer in peers if peer != "compile"]
-    used = time_decoding(build("llama", {**LLAMA, "num_hidden_layers": layers}).eval(), None, others)
-    print(used.report())
+
+    def model(layers: int) -> Any:
+        return build("llama", {**LLAMA, "num_hidden_layers": layers}).eval()
+
+    used = time_decoding(model(options.layers), None, [peer for peer in peers if peer != "compile"], options.repack)
     if "compile" in peers:
-        time_decoding(build("llama", {**LLAMA, "num_hidden_layers": compiled_layers}).eval(), used, ["compile"])
+        time_decoding(model(options.compiled_layers), used, ["compile"], options.repack)
+    print(used.report())
 
 
 def on_any_set(step: Step) -> graphs.Call:
@@ -277,6 +294,7 @@ def main() -> None:
     parser.add_argument("--peers", default="tunableop,compile")
     parser.add_argument("--layers", type=int, default=32, help="of Llama")
     parser.add_argument("--compiled-layers", type=int, default=4, help="of the Llama that torch.compile gets")
+    parser.add_argument("--repack", action="store_true", help="winners may keep packed copies of Llama's weights")
     parser.add_argument("--keep", type=Path, help="a folder that gets the recorded lists, the stores and the bundles")
     options = parser.parse_args()
     keep = options.keep and options.keep.absolute()
@@ -288,7 +306,7 @@ def main() -> None:
         parts = {
             "install": lambda: run_main_job(programs),
             "gpt2": lambda: gpt2(peers),
-            "llama": lambda: llama(peers, options.layers, options.compiled_layers),
+            "llama": lambda: llama(peers, options),
             "host": host,
         }
         for name in options.parts.split(","):
