@@ -1,4 +1,4 @@
-"""What the package's tests share. test_package.c runs each file on the fake GPU."""
+"""What the package's tests share. test_package.c runs each file on the fake GPU, and one on a real GPU too."""
 
 import ctypes
 import os
@@ -15,13 +15,15 @@ QUICK = {"quiet": True, "finals": "20ms", "sustain": 0}
 HERE = os.path.dirname(os.path.abspath(__file__))
 
 # The fake's folders are not on this process's own path, where PyTorch would take the fake's cuBLAS for NVIDIA's.
-os.environ["LD_LIBRARY_PATH"] = os.environ["FAKE_LIBRARY_PATH"]
-(_driver,) = (
-    path for folder in os.environ["LD_LIBRARY_PATH"].split(":")[:2] for path in Path(folder).glob("libcuda.so.1")
-)
-# In this process the fake works on NumPy's and PyTorch's own memory. In the tuner's processes it is as usual.
-with mock.patch.dict(os.environ, TT_FAKE_HOST_MEMORY="1", TT_FAKE_LOG="calls"):
-    cuda = ctypes.CDLL(str(_driver))
+FAKE = "FAKE_LIBRARY_PATH" in os.environ
+if FAKE:
+    os.environ["LD_LIBRARY_PATH"] = os.environ["FAKE_LIBRARY_PATH"]
+    (_driver,) = (
+        path for folder in os.environ["LD_LIBRARY_PATH"].split(":")[:2] for path in Path(folder).glob("libcuda.so.1")
+    )
+    # In this process the fake works on NumPy's and PyTorch's own memory. In the tuner's processes it is as usual.
+    with mock.patch.dict(os.environ, TT_FAKE_HOST_MEMORY="1", TT_FAKE_LOG="calls"):
+        cuda = ctypes.CDLL(str(_driver))
 
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)

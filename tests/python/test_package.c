@@ -1,4 +1,4 @@
-/* The Python package, on the fake GPU. Each of the scripts here has unit tests of its own. */
+/* The Python package, mostly on the fake GPU. Each of the scripts here has unit tests of its own. */
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,20 +18,26 @@
 /* tests/python/support.py says why. */
 #define MOVE_PATH " FAKE_LIBRARY_PATH=$LD_LIBRARY_PATH LD_LIBRARY_PATH= "
 
-static const char *const scripts[] = {"tune", "load", "torch_products", "torch_weights"};
+static const char *const scripts[] = {"tune", "load", "torch_products", "torch_weights", "torch_fp8"};
 enum { WITHOUT_TORCH = 2 };
 
 static char python[4096];
 
-START_TEST(a_scripts_tests_pass) {
-  tt_use_gpu(TT_FAKE_GPU);
+static void run_script(const char *name, const char *environment) {
   ck_assert_exit(tt_sh("cmake --install '%s' --component wheel --prefix site", tt_build_dir()), 0);
-  const tt_ran ran =
-      tt_sh(PRELOAD MOVE_PATH "TT_FAKE_GPUS=2 PYTHONPATH=$PWD/site TORCHINDUCTOR_CACHE_DIR=$PWD/inductor"
-                              " '%s' -B '%s/tests/python/%s.py' 2>log || { tail -c 1400 log >&2; false; }",
-            python, tt_source_dir(), scripts[_i]);
+  const tt_ran ran = tt_sh(PRELOAD " %s PYTHONPATH=$PWD/site TORCHINDUCTOR_CACHE_DIR=$PWD/inductor"
+                                   " '%s' -B '%s/tests/python/%s.py' 2>log || { tail -c 1400 log >&2; false; }",
+                           environment, python, tt_source_dir(), name);
   ck_assert_exit(ran, 0);
 }
+
+START_TEST(a_scripts_tests_pass) {
+  tt_use_gpu(TT_FAKE_GPU);
+  run_script(scripts[_i], MOVE_PATH "TT_FAKE_GPUS=2");
+}
+END_TEST
+
+START_TEST(fp8_and_grouped_products_match_pytorchs_kernels) { run_script("torch_fp8", ""); }
 END_TEST
 
 /* Like the test of a clone, this builds the last commit. */
@@ -77,6 +83,10 @@ void tt_suite(TCase *tests) {
     tt_skip((uint32_t)(count - runnable), runnable
                                               ? "no PyTorch; set TILETUNE_TEST_PYTHON to a Python that has it"
                                               : "no Python with NumPy and ml_dtypes; run scripts/setup.sh --tests");
+  if (runnable == count && tt_have_real_gpu())
+    tcase_add_test(tests, fp8_and_grouped_products_match_pytorchs_kernels);
+  else
+    tt_skip(1, "fp8_and_grouped_products_match_pytorchs_kernels on a real GPU: there is none, or no PyTorch");
   if (runnable && getenv("TILETUNE_TEST_PACKAGES"))
     tcase_add_test(tests, a_wheel_from_a_git_url_runs_its_main_job_in_a_clean_environment);
   else

@@ -1,31 +1,35 @@
-"""PyTorch's CPU tensors stand for those of the fake GPU, whose memory is the host's."""
+"""On the fake GPU, whose memory is the host's, PyTorch's CPU tensors stand for those of a GPU."""
 
 import contextlib
 import io
 import shutil
 
 import torch
-from support import HERE, QUICK, Case
+from support import FAKE, HERE, QUICK, Case
 
 import tiletune
 import tiletune.torch
 
-tiletune.arrays.GPU_MEMORY.add(1)
-tiletune.torch.interception.DISPATCH_KEY = "CPU"
+if FAKE:
+    tiletune.arrays.GPU_MEMORY.add(1)
+    tiletune.torch.interception.DISPATCH_KEY = "CPU"
+else:
+    torch.set_default_device("cuda")
 torch.set_num_threads(1)
 
-# A copy of the gemm job in which C++ stands for the inline PTX, and one configuration of it, which cuBLAS would beat.
+# A copy of the gemm job and one configuration of it, which cuBLAS would beat. On the fake, C++ stands for the PTX.
 for folder in ("scripts", "kernels/gemm"):
     shutil.copytree(f"{HERE}/../../{folder}", folder)
-shutil.copytree(f"{HERE}/../kernels/gemm_cpu", "kernels/gemm", dirs_exist_ok=True)
+if FAKE:
+    shutil.copytree(f"{HERE}/../kernels/gemm_cpu", "kernels/gemm", dirs_exist_ok=True)
 ONE_KERNEL = {"family": "mma", "tile_m": 32, "tile_n": 64, "tile_k": 32, "warps_m": 1, "warps_n": 2, "stages": 2}
 ONE_KERNEL |= {"baselines": False} | {f"pad_{name}": 1 for name in "abc"}
 
 
-def tune(problems, bundle, **settings):
+def tune(problems, bundle, flags=(), **settings):
     settings = {key: value for key, value in (ONE_KERNEL | settings).items() if value is not None}
     with contextlib.redirect_stderr(io.StringIO()):
-        flags = {**QUICK, "db": f"{bundle}.db", "method": "cold", "budget": 1, "repeats": 1, "warmup": 0}
+        flags = dict(flags) | {**QUICK, "db": f"{bundle}.db", "method": "cold", "budget": 1, "repeats": 1, "warmup": 0}
         return tiletune.tune("scripts/gemm.lua", problems=problems, bundle=bundle, set=settings, **flags)
 
 

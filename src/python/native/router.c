@@ -4,7 +4,7 @@
 
 #include <structmember.h>
 
-enum { MAX_OPERANDS = 4 };
+enum { MAX_OPERANDS = 8, MAX_OPTIONS = 12, CODE_BITS = 5, OTHER = 31 };
 
 typedef struct {
   PyObject ob_base;
@@ -22,6 +22,9 @@ typedef struct {
   PyObject *routes;   /* a dict from a signature to its Route */
   PyObject *resolve;  /* gives the Route of a signature that is not there */
   PyObject *stand_in; /* or None; a function of B that gives the object to read in its place */
+  PyObject *codes;    /* a dict from an option's value to its code */
+  Py_ssize_t place_of_b;
+  unsigned int array_options; /* a bit for each option that takes an array */
 } router;
 
 static PyObject *new_route(PyTypeObject *type, PyObject *args, PyObject *keywords) {
@@ -52,44 +55,52 @@ static void free_route(PyObject *object) {
 
 static PyObject *new_router(PyTypeObject *type, PyObject *args, PyObject *keywords) {
   (void)keywords;
-  PyObject *original = NULL, *routes = NULL, *resolve = NULL, *stand_in = NULL;
-  if (!PyArg_ParseTuple(args, "OO!OO", &original, &PyDict_Type, &routes, &resolve, &stand_in)) return NULL;
+  PyObject *original = NULL, *routes = NULL, *resolve = NULL, *stand_in = NULL, *codes = NULL;
+  unsigned char place_of_b = 0;
+  unsigned int array_options = 0;
+  if (!PyArg_ParseTuple(args, "OO!OObIO!", &original, &PyDict_Type, &routes, &resolve, &stand_in, &place_of_b,
+                        &array_options, &PyDict_Type, &codes))
+    return NULL;
+  if (place_of_b != 1 && place_of_b != 2) return PyErr_Format(PyExc_ValueError, "B must come second or third");
   router *self = (router *)PyType_GenericAlloc(type, 0);
   if (!self) return NULL;
   self->original = Py_NewRef(original);
   self->routes = Py_NewRef(routes);
   self->resolve = Py_NewRef(resolve);
   self->stand_in = Py_NewRef(stand_in);
+  self->codes = Py_NewRef(codes);
+  self->place_of_b = place_of_b;
+  self->array_options = array_options;
   return &self->ob_base;
 }
 
 static void free_router(PyObject *object) {
   const router *self = (router *)object;
-  PyObject *const held[] = {self->original, self->routes, self->resolve, self->stand_in};
+  PyObject *const held[] = {self->original, self->routes, self->resolve, self->stand_in, self->codes};
   for (size_t i = 0; i < sizeof held / sizeof(PyObject *); i++) Py_DECREF(held[i]);
   tt_python_free(object);
 }
 
-/* The operands of one call, which are borrowed: the inputs, which end with A and B, and then the output. */
+/* The operands of one call, which are borrowed: the inputs in their order, and then the output. */
 typedef struct {
   PyObject *a, *b, *out;
   tt_array arrays[MAX_OPERANDS];
   size_t inputs;
-  bool scaled; /* a factor is not 1; this is the mark of the signature */
+  int64_t mark; /* of the signature: a bit that says that a factor is not 1, and then each option's code */
 } operands;
 
 /* Any keyword but `out` is a factor, such as alpha. */
 static bool read_keywords(PyObject *keywords, operands *given) {
   PyObject *name = NULL, *value = NULL;
   given->out = NULL;
-  given->scaled = false;
+  given->mark = 0;
   for (Py_ssize_t at = 0; keywords && PyDict_Next(keywords, &at, &name, &value);) {
     if (PyUnicode_CompareWithASCIIString(name, "out") == 0)
       given->out = value;
     else if (PyFloat_AsDouble(value) != 1)
-      given->scaled = true;
+      given->mark = 1;
   }
-  return !given->scaled || !PyErr_Occurred();
+  return !given->mark || !PyErr_Occurred();
 }
 
 static bool read_b(const router *self, PyObject *b, tt_array *array) {
@@ -100,17 +111,31 @@ static bool read_b(const router *self, PyObject *b, tt_array *array) {
   return ok;
 }
 
+/* An option is a positional argument after B. Its code is 0 for None, False or an empty list, as for a default that is
+ * left out; 1 for an array; and else what `codes` has, or OTHER. A list of one item stands for that item. */
+static bool read_option(const router *self, PyObject *value, Py_ssize_t place, operands *given) {
+  const Py_ssize_t items = PyList_CheckExact(value) ? PyList_Size(value) : -1;
+  if (value == Py_None || value == Py_False || items == 0) return true;
+  if (items == 1) value = PyList_GetItem(value, 0);
+  const bool is_array = items < 2 && (self->array_options >> place & 1);
+  PyObject *code = is_array || items > 1 ? NULL : PyDict_GetItem(self->codes, value);
+  given->mark |= (int64_t)(is_array ? 1 : code ? PyLong_AsLong(code) : OTHER) << (1 + CODE_BITS * place);
+  return !is_array || (given->inputs < MAX_OPERANDS - 1 && tt_array_read(value, &given->arrays[given->inputs++]));
+}
+
 /* False if this call cannot be routed, with or without an exception. */
 static bool read_operands(const router *self, PyObject *args, PyObject *keywords, operands *given) {
-  const Py_ssize_t inputs = PyTuple_Size(args);
-  if (inputs < 2 || inputs >= MAX_OPERANDS || !read_keywords(keywords, given)) return false;
+  const Py_ssize_t inputs = self->place_of_b + 1, options = PyTuple_Size(args) - inputs;
+  if (options < 0 || options > MAX_OPTIONS || !read_keywords(keywords, given)) return false;
   given->inputs = (size_t)inputs;
   given->a = PyTuple_GetItem(args, inputs - 2);
   given->b = PyTuple_GetItem(args, inputs - 1);
   for (Py_ssize_t i = 0; i < inputs - 1; i++)
     if (!tt_array_read(PyTuple_GetItem(args, i), &given->arrays[i])) return false;
+  for (Py_ssize_t i = 0; i < options; i++)
+    if (!read_option(self, PyTuple_GetItem(args, inputs + i), i, given)) return false;
   return read_b(self, given->b, &given->arrays[inputs - 1]) &&
-         (!given->out || tt_array_read(given->out, &given->arrays[inputs]));
+         (!given->out || tt_array_read(given->out, &given->arrays[given->inputs]));
 }
 
 static bool writes_an_input(const operands *given) {
@@ -120,7 +145,7 @@ static bool writes_an_input(const operands *given) {
 }
 
 static route *find_route(const router *self, const operands *given) {
-  PyObject *signature = tt_array_signature(given->scaled, given->arrays, given->inputs + (given->out != NULL));
+  PyObject *signature = tt_array_signature(given->mark, given->arrays, given->inputs + (given->out != NULL));
   if (!signature) return NULL;
   PyObject *found = Py_XNewRef(PyDict_GetItem(self->routes, signature));
   if (!found) found = PyObject_CallFunctionObjArgs(self->resolve, signature, NULL);

@@ -45,7 +45,7 @@ class Route:
     ) -> None: ...
 
 class Router:
-    """Stands in for `original`, a function such as addmm."""
+    """Stands in for `original`, a function such as addmm. router.c explains the last two arguments."""
 
     def __init__(
         self,
@@ -53,6 +53,9 @@ class Router:
         routes: dict[bytes, Route],
         resolve: Callable[[bytes], Route],
         stand_in: Callable[[Any], Any] | None,
+        place_of_b: int,
+        array_options: int,
+        codes: dict[Any, int],
         /,
     ) -> None: ...
     def __call__(self, *operands: Any, **options: Any) -> Any: ...

@@ -23,6 +23,7 @@ TYPE_NAMES = {
 }
 # By DLPack's type codes. A boolean is a byte.
 _TYPES = {0: "i{}", 1: "u{}", 2: "f{}", 4: "bf{}", 5: "complex{}", 6: "u{}", 10: "e4m3", 12: "e5m2"}
+_TYPES |= {11: "float8_e4m3fnuz", 13: "float8_e5m2fnuz", 14: "float8_e8m0fnu", 17: "float4_e2m1fn"}
 
 
 class Array(NamedTuple):

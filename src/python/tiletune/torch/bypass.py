@@ -25,7 +25,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "tt_misses_free": (None, c_void_p),
     "tt_misses_add": (POINTER(c_uint64), c_void_p, c_char_p, c_size_t),
     "tt_present_kernel": (c_void_p, c_char_p, c_char_p),
-    "tt_bypass_register": (c_void_p, c_char_p, c_char_p, c_void_p, c_void_p),
+    "tt_bypass_register": (c_void_p, c_char_p, c_char_p, c_void_p, c_void_p, c_size_t, c_size_t),
     "tt_bypass_remove": (None, c_void_p),
 }
 
@@ -76,9 +76,14 @@ class Bypass:
         return self._library.tt_misses_add(self._misses, signature, len(signature)).contents
 
     @contextmanager
-    def around(self, name: str, key: str, undo: ExitStack) -> Iterator[None]:
-        """Lets misses go round the kernel that the block registers, until `undo` is closed."""
+    def around(self, name: str, key: str, options: range, undo: ExitStack) -> Iterator[None]:
+        """Lets misses go round the kernel that the block registers, until `undo` is closed.
+
+        `options` has the places of the operator's positional arguments after B.
+        """
         original = self._library.tt_present_kernel(name.encode(), key.encode())
         yield
-        registration = self._library.tt_bypass_register(name.encode(), key.encode(), self._misses, original)
+        registration = self._library.tt_bypass_register(
+            name.encode(), key.encode(), self._misses, original, options.start, options.stop
+        )
         undo.callback(self._library.tt_bypass_remove, registration)

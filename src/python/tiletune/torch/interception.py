@@ -1,8 +1,9 @@
 """Standing in for PyTorch's own matrix products.
 
-The kernels that the dispatcher calls for mm, addmm and bmm on a GPU are replaced. Every `linear`, `matmul` and `einsum`
-ends in one of them, after autograd and autocast have done their part, and so does the code that torch.compile writes.
-So nothing else is slowed, every thread is served, and neither autograd nor the compiler can tell.
+The kernels that the dispatcher calls for mm, addmm, bmm and the scaled and grouped products on a GPU are replaced.
+Every `linear`, `matmul` and `einsum` ends in one of them, after autograd and autocast have done their part, and so does
+the code that torch.compile writes. So nothing else is slowed, every thread is served, and neither autograd nor the
+compiler can tell.
 """
 
 from __future__ import annotations
@@ -13,37 +14,18 @@ import ctypes
 import functools
 import warnings
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import torch
 
 from .. import _native
-from ..arrays import TYPE_NAMES, Array, decode
 from ..bindings import Error
 from . import bypass
-from .product import Product, Unsupported
+from .operators import CODES, OPERATORS, Request, options, overloads, place_of_b, request
 
-OPERATORS = ("mm", "addmm", "bmm")
 DISPATCH_KEY = "CUDA"
 
 _Self = TypeVar("_Self", bound="Interception")
-
-
-class Request(NamedTuple):
-    """What all the calls with one signature ask for."""
-
-    operator: str
-    operands: list[Array]  # the addend, if there is one, A and B
-    product: Product | None
-    reason: str  # why it is not a product that can be tuned
-
-    @property
-    def device(self) -> int:
-        return self.operands[-1].device or 0
-
-    def __str__(self) -> str:
-        shapes = ", ".join("x".join(map(str, operand.shape)) or "1" for operand in self.operands)
-        return f"{self.operator}({shapes}) in {TYPE_NAMES.get(self.operands[-1].type, self.operands[-1].type)}"
 
 
 def untraced(callback: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -79,7 +61,7 @@ class Interception:
         if not hasattr(torch.Tensor, "__dlpack_c_exchange_api__"):
             raise Error(f"tiletune.torch needs PyTorch 2.10 or later, and this is {torch.__version__}")
         library = bypass.library() if bypasses else None
-        names = [operator + overload for operator in OPERATORS for overload in ("", ".out")]
+        names = [name for operator in OPERATORS for name in overloads(operator, DISPATCH_KEY)]
         self._routes: dict[str, dict[bytes, _native.Route]] = {name: {} for name in names}
         self._bypasses = {name: bypass.Bypass(library) for name in names} if library else {}
         self._decisions: list[Decision] = []
@@ -107,8 +89,12 @@ class Interception:
         keys = torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, DISPATCH_KEY))
         original = functools.partial(torch.library.get_kernel(f"aten::{name}", DISPATCH_KEY).call_boxed, keys)
         resolve = untraced(lambda signature: self._resolve(name, signature))
-        router = _native.Router(original, self._routes[name], resolve, self.stand_in)
-        with self._bypasses[name].around(name, DISPATCH_KEY, undo) if self._bypasses else contextlib.nullcontext():
+        operator, shortcut = name.removesuffix(".out"), self._bypasses.get(name)
+        b, takes_tensors = place_of_b(operator), options(operator).values()
+        array_options = sum(takes << place for place, takes in enumerate(takes_tensors))
+        router = _native.Router(original, self._routes[name], resolve, self.stand_in, b, array_options, CODES)
+        places = range(b + 1, b + 1 + len(takes_tensors))
+        with shortcut.around(name, DISPATCH_KEY, places, undo) if shortcut else contextlib.nullcontext():
             library.impl(name, router, DISPATCH_KEY, allow_override=True)
 
     def stop(self) -> None:
@@ -128,7 +114,7 @@ class Interception:
         self.stop()
 
     def _resolve(self, name: str, signature: bytes) -> _native.Route:
-        decision = Decision(_request(name, signature))
+        decision = Decision(request(name, signature))
         if decision.request.product:
             self._decide(decision)
         if self._bypasses and decision.route is decision.idle and signature not in self._routes[name]:
@@ -146,15 +132,3 @@ def _stop_all() -> None:
     """PyTorch removes the kernels that are written in Python at exit, and a bypass must not outlive them."""
     while _active:
         _active[-1].stop()
-
-
-def _request(name: str, signature: bytes) -> Request:
-    operator, operands = name.removesuffix(".out"), decode(signature)
-    out = operands.pop() if name != operator else None
-    addend, a, b = operands[0] if operator == "addmm" else None, *operands[-2:]
-    try:
-        if any(signature[:8]):
-            raise Unsupported("alpha or beta is not 1")
-        return Request(operator, operands, Product.of_operands(3 if operator == "bmm" else 2, addend, a, b, out), "")
-    except Unsupported as unsupported:
-        return Request(operator, operands, None, str(unsupported))

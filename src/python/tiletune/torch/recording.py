@@ -48,7 +48,7 @@ class Recording(Interception):
         self._tallies: dict[Decision, _Tally] = {}
 
     def _decide(self, decision: Decision) -> None:
-        tally = self._tallies[decision] = _Tally(decision.request.operands[-1].type == "f32")
+        tally = self._tallies[decision] = _Tally(decision.request.type == "f32")
         decision.route = _native.Route(choose=untraced(tally.count))
 
     def start(self) -> Recording:

@@ -15,8 +15,9 @@ from ..arrays import TYPE_NAMES
 from ..bindings import Error
 from ..entries import Entry, as_pairs, open_entries
 from . import interception, weights
-from .interception import Decision, Interception, Request, untraced, uses_tf32
-from .product import KEYS, Product
+from .interception import Decision, Interception, untraced, uses_tf32
+from .operators import OPERATORS, Request, operators_for
+from .product import KEYS, Product, result_strides
 
 _SIZES = ("m", "n", "k", "batch")
 
@@ -37,22 +38,24 @@ def _repacks(entry: Entry) -> bool:
     return _needs_weights(entry) and entry.has_once_phase
 
 
-def _is_plain_product(entry: Entry) -> bool:
-    """Whether the entry computes what PyTorch's operators do, on the caller's own arrays."""
+def _operators(entry: Entry) -> tuple[str, ...]:
+    """PyTorch's operators that compute what the entry does, on the caller's own arrays."""
     keys = {key for key in entry.problem if not key.startswith("label_")}
-    return (
+    is_plain = (
         entry.job == "gemm"
         and {"m", "n", "k", "dtype"} <= keys <= set(KEYS)
         and entry.problem.get("scenario") != "stored"
         and entry.ranges.keys() <= set(_SIZES)
     )
+    largest = {key: span[-1] for key, span in entry.ranges.items()}
+    return operators_for(Product.of_problem(entry.problem | largest)) if is_plain else ()
 
 
 class _Chooser:
     """Picks among the options where that depends on more than the signature. It notes why it last picked none."""
 
     def __init__(self, request: Request, options: list[_Option], known: weights.Weights, frozen: bool) -> None:
-        self.is_f32, self.device = request.operands[-1].type == "f32", request.device
+        self.is_f32, self.device = request.type == "f32", request.device
         self.options, self.known, self.frozen, self.reason = options, known, frozen, ""
 
     def choose(self, b: torch.Tensor) -> tuple[_native.Route, int] | None:
@@ -75,7 +78,7 @@ class Serving(Interception):
     """Counts its `hits` and `misses` over all the time that it has been active."""
 
     def __init__(self, bundle: str | os.PathLike[str], frozen: bool, count_all: bool) -> None:
-        entries = [entry for entry in open_entries(bundle) if _is_plain_product(entry)]
+        entries = [entry for entry in open_entries(bundle) if _operators(entry)]
         if not entries:
             raise Error(f"{bundle} has no winner of the gemm job that could stand in for PyTorch's products")
         super().__init__(bypasses=True)
@@ -88,8 +91,8 @@ class Serving(Interception):
                 self._exact.setdefault(Product.of_problem(entry.problem), []).append(entry)
         self._choosers: dict[Decision, _Chooser] = {}
         self._configs: dict[Decision, str] = {}
-        adds = {bool(entry.problem.get("bias") or entry.problem.get("residual")) for entry in entries}
-        self.operators = [name for name in interception.OPERATORS if count_all or (name == "addmm") in adds]
+        served = {name for entry in entries for name in _operators(entry)}
+        self.operators = [name for name in OPERATORS if count_all or name in served]
         self.stand_in = untraced(weights.stand_in) if any(map(_repacks, entries)) else None
 
     def _fitting(self, product: Product) -> Iterator[tuple[Entry, dict[str, int]]]:
@@ -145,13 +148,13 @@ class Serving(Interception):
 
         `problem` is None if it cannot be tuned, `config` if it had no hit, and `reason` if it had no miss.
         """
-        rows: dict[str, dict[str, Any]] = {}
+        rows: dict[tuple[str, str], dict[str, Any]] = {}
         for decision in self._decisions:
             request, route, chooser = decision.request, decision.route, self._choosers.get(decision)
             problem = request.product.problem() if request.product else None
             name = as_pairs(problem) if problem else str(request)
             blank = {"product": name, "problem": problem, "hits": 0, "misses": 0, "config": None, "reason": None}
-            row = rows.setdefault(name, blank)
+            row = rows.setdefault((name, request.reason), blank)
             row["hits"] += route.hits
             row["misses"] += decision.misses
             if route.hits:
@@ -167,25 +170,34 @@ class Serving(Interception):
             lines.append(
                 f"{row['hits']:8} {row['misses']:8}  {row['product']}" + f": {row['reason']}" * bool(row["misses"])
             )
-        ignored = [name for name in interception.OPERATORS if name not in self.operators]
+        ignored = [name for name in OPERATORS if name not in self.operators and not name.endswith("_v2")]
         if ignored:
-            lines.append(f"The bundle has nothing for {' or '.join(ignored)}; count_all=True counts those calls too.")
+            lines.append(f"The bundle has nothing for {', '.join(ignored)}; count_all=True counts those calls too.")
         return "\n".join(lines)
 
 
 def _option(request: Request, entry: Entry, sizes: dict[str, int], known: weights.Weights) -> _Option:
-    call, (a, b) = entry.call(request.device, sizes), request.operands[-2:]
+    call, a, b, product = (
+        entry.call(request.device, sizes),
+        request.operands["a"],
+        request.operands["b"],
+        request.product,
+    )
+    assert product
     device = torch.device(interception.DISPATCH_KEY.lower(), request.device)
-    shape, dtype = (*a.shape[:-1], b.shape[-1]), getattr(torch, TYPE_NAMES[a.type])
+    shape, dtype = (*a.shape[:-1], b.shape[-1]), getattr(torch, TYPE_NAMES[product.out_dtype])
+    new_output = functools.partial(torch.empty, shape, dtype=dtype, device=device)
+    if product.groups > 1:
+        strides = result_strides(shape, product.out_dtype, grouped=True)
+        new_output = functools.partial(torch.empty_strided, shape, strides, dtype=dtype, device=device)
     scratch_bytes = call.scratch_bytes - (call.prepared_bytes if _repacks(entry) else 0)
-    inputs = len(request.operands)
-    places = {"bias": 0, "residual": 0, "a": inputs - 2, "b": inputs - 1, "c": inputs}
-    if len(entry.buffers) != inputs + 1 or any(buffer.name not in places for buffer in entry.buffers):
+    places = {product.addend if name == "addend" else name: at for at, name in enumerate([*request.operands, "c"])}
+    if {buffer.name for buffer in entry.buffers} != places.keys():
         raise Error(f"'{entry.label}' does not have the buffers of the bundled gemm job")
     route = _native.Route(
         call,
         bytes(places[buffer.name] for buffer in entry.buffers),
-        functools.partial(torch.empty, shape, dtype=dtype, device=device),
+        new_output,
         functools.partial(torch.empty, (scratch_bytes,), dtype=torch.uint8, device=device) if scratch_bytes else None,
         untraced(known.__contains__) if _needs_weights(entry) and not _repacks(entry) else None,
     )
