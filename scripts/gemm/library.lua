@@ -96,12 +96,17 @@ local function run(gpu, c, d, b, sums)
     args = { kernel.target(unscaled, out), kernel.matrix(x.c), kernel.divisor(across) } })
 end
 
----As a candidate, the library keeps the promise that the epilogue works on fp32 sums.
+---As a candidate, the library keeps the promise that the epilogue works on fp32 sums. In a range it meets sizes whose
+---spaces do not have it.
 ---@param gpu table
 ---@param c table
 ---@param d table
 ---@param b table
-function library.run(gpu, c, d, b) run(gpu, c, d, b, "f32") end
+function library.run(gpu, c, d, b)
+  local reason = obstacle(d, gpu.device, c.algo)
+  if reason then gpu:skip(reason) end
+  run(gpu, c, d, b, "f32")
+end
 
 ---As a baseline, it is what a program would run: the sums are rounded to C's type before a separate epilogue.
 ---@param algo string

@@ -188,7 +188,12 @@ START_TEST(the_bundled_jobs_need_nothing_but_the_range) {
        5},
       {"gemm",
        "\"m\": \"1:3000\", \"n\": 4096, \"k\": 4096, \"trans_b\": true, \"scenario\": \"weights\", \"library\": false",
-       6}};
+       6},
+      {"gemm",
+       "\"m\": \"1:3000\", \"n\": 4096, \"k\": 4096, \"dtype\": \"e4m3\", \"trans_b\": true, \"scales\": \"block\", "
+       "\"library\": false",
+       4},
+      {"gemm", "\"m\": \"1:8192\", \"n\": 1536, \"k\": 2048, \"dtype\": \"bf16\", \"groups\": 256", 2}};
   const tt_tracer tracer = load(tt_text("%s/scripts/%s.lua", tt_source_dir(), cases[_i].job), cases[_i].set);
   tt_problem *problem = tracer.job->open(tracer.job, 0, hopper(), NULL, &err);
   must(problem);
@@ -209,9 +214,33 @@ START_TEST(the_bundled_jobs_need_nothing_but_the_range) {
 }
 END_TEST
 
+START_TEST(cublaslt_gets_block_scales_only_for_a_multiple_of_four_rows) {
+  const tt_tracer tracer = load(tt_text("%s/scripts/gemm.lua", tt_source_dir()),
+                                "\"m\": \"1:64\", \"n\": 128, \"k\": 512, \"dtype\": \"e4m3\", \"trans_b\": true, "
+                                "\"scales\": \"block\", \"family\": \"library\", \"algo\": \"heuristic\"");
+  tt_problem *problem = tracer.job->open(tracer.job, 0, hopper(), NULL, &err);
+  must(problem);
+  tt_pcg rng = tt_pcg_seed(1, 0);
+  tt_point point;
+  ck_assert(tt_space_explore(problem->space, &rng, &point));
+  tt_cover cover = {.config = tt_space_config(problem->space, &point)};
+  for (int64_t m = 1; m <= 8; m++) {
+    const tt_path *path = NULL;
+    tt_value values[TT_MAX_NODES];
+    must(tt_cover_find(&cover, &tracer, (tt_size){{m}}, &path, values, &err));
+    ck_assert_msg(path, "%s", cover.fault);
+    ck_assert_int_eq(!tt_path_refusal(path), m % 4 == 0);
+  }
+  tt_cover_clear(&cover);
+  problem->close(problem);
+  tracer.job->close(tracer.job);
+}
+END_TEST
+
 void tt_suite(TCase *tests) {
   tcase_add_test(tests, ordinary_lua_is_followed_and_the_rest_is_named_by_its_line);
   tcase_add_test(tests, random_arithmetic_evaluates_as_lua_does);
   tcase_add_test(tests, the_evaluator_stops_at_what_has_no_value);
-  tcase_add_loop_test(tests, the_bundled_jobs_need_nothing_but_the_range, 0, 5);
+  tcase_add_loop_test(tests, the_bundled_jobs_need_nothing_but_the_range, 0, 7);
+  tcase_add_test(tests, cublaslt_gets_block_scales_only_for_a_multiple_of_four_rows);
 }
