@@ -12,7 +12,7 @@ from harness import Scratch, main, print_table
 
 ROOT = Path(__file__).resolve().parents[1]
 # The release timed nothing sustained, so neither does this.
-FLAGS = ["--method", "cold", "--sustain", "0", "--finals", "0.2s", "--time", "1.62s"]
+FLAGS = ["--method", "cold", "--sustain", "0", "--finals", "0.2s", "--time", "1.67s"]
 
 
 def released_gains() -> dict[tuple[int, ...], float]:
