@@ -7,12 +7,12 @@ The gains over cuBLAS stand beside those of release 0.1.0's recorded sweep on an
 import csv
 import statistics
 from pathlib import Path
+from typing import Any
 
 from harness import Scratch, main, print_table
 
 ROOT = Path(__file__).resolve().parents[1]
-# The release timed nothing sustained, so neither does this.
-FLAGS = ["--method", "cold", "--sustain", "0", "--finals", "0.2s", "--time", "1.67s"]
+TIME_A_SHAPE = "1.65s"
 
 
 def released_gains() -> dict[tuple[int, ...], float]:
@@ -20,23 +20,29 @@ def released_gains() -> dict[tuple[int, ...], float]:
         return {tuple(int(row[side]) for side in "mnk"): float(row["vs cublas"]) for row in csv.DictReader(file)}
 
 
-def sweep(tiletune: str) -> None:
+def gains_of(final: Any) -> tuple[float, float]:
+    """Over cuBLAS, cold and sustained."""
+    (cublas,) = (baseline for baseline in final["baselines"] if baseline["baseline"] == "cublas")
+    return cublas["gain"], cublas["sustained_ms"] / final["sustained"]["time_ms"]
+
+
+def cold(tiletune: str) -> None:
     scratch, released = Scratch(tiletune), released_gains()
-    problems = ["--problems", str(ROOT / "bench/gemm/sweep.csv")]
+    flags = ["--problems", str(ROOT / "bench/gemm/sweep.csv"), "--method", "cold", "--time", TIME_A_SHAPE]
+    finals = scratch.run("tune", str(ROOT / "scripts/gemm.lua"), *flags)["problems"]
     rows, columns = [], []
-    for final in scratch.run("tune", str(ROOT / "scripts/gemm.lua"), *problems, *FLAGS)["problems"]:
+    for final in finals:
         shape = tuple(final["problem"][side] for side in "mnk")
-        (gain,) = (baseline["gain"] for baseline in final["baselines"] if baseline["baseline"] == "cublas")
-        columns.append((released[shape], gain))
+        columns.append((released[shape], *gains_of(final)))
         gains = [f"{gain:.3f}x" for gain in columns[-1]]
         rows.append([" x ".join(map(str, shape)), final["measured"], final["best"]["via"], *gains])
     means = [f"{statistics.geometric_mean(column):.3f}x" for column in zip(*columns, strict=True)]
     print_table(
-        "M x N x K | tried | via | 0.1.0 | now",
+        "M x N x K | tried | via | 0.1.0, cold | cold | sustained",
         [*rows, ["geometric mean", "", "", *means]],
-        f"`{' '.join(FLAGS)}`: {scratch.seconds:.1f} s",
+        f"`--method cold --time {TIME_A_SHAPE}`: {scratch.seconds:.1f} s",
     )
 
 
 if __name__ == "__main__":
-    main(__doc__, [sweep])
+    main(__doc__, [cold])
