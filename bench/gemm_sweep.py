@@ -1,48 +1,73 @@
 #!/usr/bin/env python3
 """Tunes the 40 shapes of bench/gemm/sweep.csv in a short time each, from an empty cache and store. Prints Markdown.
 
-The gains over cuBLAS stand beside those of release 0.1.0's recorded sweep on an H100, which the cold time decided.
+The gains over cuBLAS stand beside those of release 0.1.0, which the cold time decided. With --release, it runs here
+first, with its own limits and an empty cache. Otherwise its gains are those of its recorded sweep on an H100.
 """
 
+import argparse
 import csv
 import statistics
 from pathlib import Path
 from typing import Any
 
-from harness import Scratch, main, print_table
+from harness import Scratch, print_machine, print_table
 
 ROOT = Path(__file__).resolve().parents[1]
-TIME_A_SHAPE = "1.65s"
+Shape = tuple[int, ...]
 
 
-def released_gains() -> dict[tuple[int, ...], float]:
-    with (ROOT / "results/gemm/release_sweep_h100.csv").open() as file:
-        return {tuple(int(row[side]) for side in "mnk"): float(row["vs cublas"]) for row in csv.DictReader(file)}
+def shape_of(problem: dict[str, Any]) -> Shape:
+    return tuple(int(problem[side]) for side in "mnk")
 
 
-def gains_of(final: Any) -> tuple[float, float]:
-    """Over cuBLAS, cold and sustained."""
+def cublas_of(final: Any) -> Any:
     (cublas,) = (baseline for baseline in final["baselines"] if baseline["baseline"] == "cublas")
-    return cublas["gain"], cublas["sustained_ms"] / final["sustained"]["time_ms"]
+    return cublas
 
 
-def cold(tiletune: str) -> None:
-    scratch, released = Scratch(tiletune), released_gains()
-    flags = ["--problems", str(ROOT / "bench/gemm/sweep.csv"), "--method", "cold", "--time", TIME_A_SHAPE]
-    finals = scratch.run("tune", str(ROOT / "scripts/gemm.lua"), *flags)["problems"]
+def sweep(program: Path, checkout: Path, problems: Path, *flags: str) -> tuple[list[Any], float]:
+    """The finals of a checkout's gemm job, and the seconds that they took."""
+    scratch = Scratch(str(program.resolve()), timeout=600)
+    job = checkout.resolve() / "scripts/gemm.lua"
+    return scratch.run("tune", str(job), "--problems", str(problems.resolve()), *flags)["problems"], scratch.seconds
+
+
+def released_gains(args: argparse.Namespace) -> dict[Shape, float]:
+    if args.release:
+        finals, seconds = sweep(args.release / "build/tiletune", args.release, args.problems)
+        print(f"The release's sweep took {seconds:.1f} s.", flush=True)
+        return {shape_of(final["problem"]): cublas_of(final)["gain"] for final in finals}
+    with (ROOT / "results/gemm/release_sweep_h100.csv").open() as file:
+        return {shape_of(row): float(row["vs cublas"]) for row in csv.DictReader(file)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tiletune", type=Path, help="the tiletune program")
+    parser.add_argument("--release", type=Path, help="a checkout of release 0.1.0, with its program in build/")
+    parser.add_argument("--problems", type=Path, help="other shapes; needs --release")
+    parser.add_argument("--time", default="1.65s", help="our limit for each shape (default: %(default)s)")
+    args = parser.parse_args()
+    if args.problems and not args.release:
+        parser.error("--problems needs --release, since only the 40 shapes are recorded")
+    args.problems = args.problems or ROOT / "bench/gemm/sweep.csv"
+    print_machine(str(args.tiletune.resolve()))
+    released, flags = released_gains(args), ["--method", "cold", "--time", args.time]
+    finals, seconds = sweep(args.tiletune, ROOT, args.problems, *flags)
     rows, columns = [], []
     for final in finals:
-        shape = tuple(final["problem"][side] for side in "mnk")
-        columns.append((released[shape], *gains_of(final)))
+        shape, cublas = shape_of(final["problem"]), cublas_of(final)
+        columns.append((released[shape], cublas["gain"], cublas["sustained_ms"] / final["sustained"]["time_ms"]))
         gains = [f"{gain:.3f}x" for gain in columns[-1]]
         rows.append([" x ".join(map(str, shape)), final["measured"], final["best"]["via"], *gains])
     means = [f"{statistics.geometric_mean(column):.3f}x" for column in zip(*columns, strict=True)]
     print_table(
         "M x N x K | tried | via | 0.1.0, cold | cold | sustained",
         [*rows, ["geometric mean", "", "", *means]],
-        f"`--method cold --time {TIME_A_SHAPE}`: {scratch.seconds:.1f} s",
+        f"`{' '.join(flags)}`: {seconds:.1f} s",
     )
 
 
 if __name__ == "__main__":
-    main(__doc__, [cold])
+    main()

@@ -76,6 +76,16 @@ def print_table(columns: str, rows: Iterable[Iterable[object]], title: str | Non
         print("| " + " | ".join(row) + " |", flush=True)
 
 
+def print_machine(tiletune: str) -> None:
+    """Says what the benchmark runs on, or exits if there is no GPU."""
+    doctor = json.loads(subprocess.check_output([tiletune, "doctor", "--json"]))
+    if not doctor["can_tune"]:
+        sys.exit("this needs a GPU; see tiletune doctor")
+    driver, nvrtc = (doctor["checks"][name]["detail"] for name in ("driver", "NVRTC"))
+    print(f"{doctor['gpus'][0]['name']}, driver {driver}, NVRTC {nvrtc.split(',')[0]}, tiletune {doctor['version']},")
+    print(f"{len(os.sched_getaffinity(0))} host cores, {time.strftime('%Y-%m-%d')}.")
+
+
 def main(description: str | None, parts: Sequence[Callable[[str], None]]) -> None:
     """Runs the parts named on the command line, or all."""
     by_name = {part.__name__: part for part in parts}
@@ -86,11 +96,6 @@ def main(description: str | None, parts: Sequence[Callable[[str], None]]) -> Non
     if not set(args.parts) <= set(by_name):
         parser.error("the parts are " + ", ".join(by_name))
     tiletune = str(args.tiletune.resolve())
-    doctor = json.loads(subprocess.check_output([tiletune, "doctor", "--json"]))
-    if not doctor["can_tune"]:
-        sys.exit("this needs a GPU; see tiletune doctor")
-    driver, nvrtc = (doctor["checks"][name]["detail"] for name in ("driver", "NVRTC"))
-    print(f"{doctor['gpus'][0]['name']}, driver {driver}, NVRTC {nvrtc.split(',')[0]}, tiletune {doctor['version']},")
-    print(f"{len(os.sched_getaffinity(0))} host cores, {time.strftime('%Y-%m-%d')}.")
+    print_machine(tiletune)
     for name in args.parts or by_name:
         by_name[name](tiletune)
