@@ -7,12 +7,12 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "compile/log.h"
+#include "compile/pch_heap.h"
 
 enum { NVRTC_ERROR_INVALID_OPTION = 5, NVRTC_ERROR_COMPILATION = 6 };
 
 /* A precompiled header is good only in the process that made it, and takes 200 MB or more with CUB. */
 enum { MAX_PCH_FILES = 3 };
-static const uint64_t PCH_HEAP_BYTES = 1ULL << 30U;
 
 typedef struct {
   tt_key id;
@@ -133,7 +133,7 @@ static pch_file *pch_for(const tt_unit *unit) {
   for (pch_file *file = pch_files; file < pch_files + pch_count; file++)
     if (strcmp(file->id.hex, id.hex) == 0) return file->usable ? file : NULL;
   if (!unit->precompile || pch_count == MAX_PCH_FILES || !tt_dir_make(unit->scratch, NULL)) return NULL;
-  if (!pch_count) nvrtc.set_pch_heap(PCH_HEAP_BYTES);
+  if (!pch_count) tt_pch_heap_prepare(&nvrtc);
   pch_files[pch_count].id = id;
   return &pch_files[pch_count++];
 }
