@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import Scratch, print_machine, print_table
+from workloads import baseline
 
 ROOT = Path(__file__).resolve().parents[1]
 Shape = tuple[int, ...]
@@ -19,11 +20,6 @@ Shape = tuple[int, ...]
 
 def shape_of(problem: dict[str, Any]) -> Shape:
     return tuple(int(problem[side]) for side in "mnk")
-
-
-def cublas_of(final: Any) -> Any:
-    (cublas,) = (baseline for baseline in final["baselines"] if baseline["baseline"] == "cublas")
-    return cublas
 
 
 def sweep(program: Path, checkout: Path, problems: Path, *flags: str) -> tuple[list[Any], float]:
@@ -37,7 +33,7 @@ def released_gains(args: argparse.Namespace) -> dict[Shape, float]:
     if args.release:
         finals, seconds = sweep(args.release / "build/tiletune", args.release, args.problems)
         print(f"The release's sweep took {seconds:.1f} s.", flush=True)
-        return {shape_of(final["problem"]): cublas_of(final)["gain"] for final in finals}
+        return {shape_of(final["problem"]): baseline(final, "cublas")["gain"] for final in finals}
     with (ROOT / "results/gemm/release_sweep_h100.csv").open() as file:
         return {shape_of(row): float(row["vs cublas"]) for row in csv.DictReader(file)}
 
@@ -57,7 +53,7 @@ def main() -> None:
     finals, seconds = sweep(args.tiletune, ROOT, args.problems, *flags)
     rows, columns = [], []
     for final in finals:
-        shape, cublas = shape_of(final["problem"]), cublas_of(final)
+        shape, cublas = shape_of(final["problem"]), baseline(final, "cublas")
         columns.append((released[shape], cublas["gain"], cublas["sustained_ms"] / final["sustained"]["time_ms"]))
         gains = [f"{gain:.3f}x" for gain in columns[-1]]
         rows.append([" x ".join(map(str, shape)), final["measured"], final["best"]["via"], *gains])
