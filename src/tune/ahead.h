@@ -1,5 +1,5 @@
-/* Compiling a job's hints before a search asks for them. In a sweep, the next problem's compile during this one's
- * final, when the compilers would be idle. */
+/* Compiling a job's hints before a search asks for them. In a sweep, the next problem's compile before its
+ * turn, so that its search does not wait for them. */
 #ifndef TT_TUNE_AHEAD_H
 #define TT_TUNE_AHEAD_H
 

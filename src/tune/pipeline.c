@@ -19,6 +19,10 @@ static const double LONGEST_WAIT_S = 0.2;
 /* A problem that must take longer than this times its limit says so. */
 static const double TOLERATED_OVERRUN = 1.1;
 
+/* Under a limit this short, a final ends before a compile would. So the next problem's hints start to compile at this
+ * one's first result, and only as many as the compilers can finish by their turn. */
+static const double SHORT_LIMIT_S = 2.5, HINTS_A_COMPILER = 1.5;
+
 typedef struct {
   tt_candidate *candidate;
   bool compiled; /* and the search has been told its resources */
@@ -237,6 +241,8 @@ bool tt_tuning_search(tt_tuning *tuning, tt_search *search, tt_error *err) {
        (ok = ok && tt_keep_going(err)) && tt_now() < deadline && (ok = feed(&p, err)) && p.count;) {
     if (p.exhausted && tuning->seconds <= 0) tt_pool_finish(tuning->instance.pool);
     ok = step(&p, deadline, err);
+    if (ok && tuning->final->measured == 1 && tuning->seconds > 0 && tuning->seconds <= SHORT_LIMIT_S)
+      tt_tuning_look_ahead(tuning, (uint64_t)(HINTS_A_COMPILER * tt_pool_jobs(tuning->instance.pool)));
     deadline = last_start(&p);
     const uint64_t remaining = p.exhausted ? 0 : tt_search_remaining(search);
     tt_progress_update(&tuning->context->progress, (uint64_t)tuning->final->measured,

@@ -156,11 +156,13 @@ bool tt_tuning_explore(tt_tuning *tuning, tt_error *err) {
 }
 
 /* Only a job with hints has two problems open at once, since another may count on having one. */
-static void look_ahead(tt_tuning *tuning) {
+void tt_tuning_look_ahead(tt_tuning *tuning, uint64_t most_hints) {
   tt_tune_context *context = tuning->context;
-  tt_release_builds(tuning->instance.pool, &tuning->hinted);
-  if (!context->next.job || !tuning->final->measured || !tt_tuning_description(tuning)->hints.count) return;
-  tt_upcoming_open(&context->next, context->client.device, context->client.pool, search_options(tuning).budget);
+  const bool has_hints = tt_tuning_description(tuning)->hints.count > 0;
+  if (!context->next.job || context->next.instance.problem || tuning->without_final || !has_hints) return;
+  const uint64_t budget = search_options(tuning).budget;
+  tt_upcoming_open(&context->next, context->client.device, context->client.pool,
+                   budget ? TT_MIN(budget, most_hints) : most_hints);
   tuning->start += context->next.seconds;
 }
 
@@ -170,7 +172,8 @@ static bool search_and_decide(tt_tuning *tuning, tt_search **search, tt_error *e
   tt_build *early = tuning->stored.best ? NULL : tt_limit_prepare(tuning);
   bool ok = (!searches || tt_tuning_search(tuning, *search, err)) &&
             tt_instance_warn(&tuning->instance, &tuning->outcome->warnings, err);
-  if (ok) look_ahead(tuning);
+  tt_release_builds(tuning->instance.pool, &tuning->hinted);
+  if (ok && tuning->final->measured) tt_tuning_look_ahead(tuning, UINT64_MAX);
   ok = ok && tt_tuning_final(tuning, err);
   tt_pool_release(tuning->instance.pool, early);
   return ok;

@@ -100,6 +100,25 @@ START_TEST(the_next_problems_hints_compile_during_a_final) {
 }
 END_TEST
 
+static const char *first_events(const char *flags) {
+  return tt_sh(TUNE "--quiet --db :memory: %s 2>&1 | grep '^opens\\|^goes' | uniq | sed 4,\\$d | tr '\\n' ' '", flags)
+      .out;
+}
+
+START_TEST(under_a_short_limit_the_next_problem_opens_at_the_first_result) {
+  tt_use_gpu(_i);
+  E2E_JOB(HINTED "local buffers = job.buffers\n"
+                 "function job.buffers(p) io.stderr:write('opens ', p.n, '\\n') return buffers(p) end\n"
+                 "function job.strategy(s)\n"
+                 "  s:measure { v = s.problem.n }\n"
+                 "  io.stderr:write('goes on ', s.problem.n, '\\n')\n"
+                 "end");
+  /* The run with no limit also fills the cache, so that the other does not spend its time on compiling. */
+  ck_assert_str_eq(first_events(""), "opens 101 goes on 101 opens 130 ");
+  ck_assert_str_eq(first_events("--time 2.5s"), "opens 101 opens 130 goes on 101 ");
+}
+END_TEST
+
 START_TEST(a_mistake_in_the_next_problem_waits_for_its_turn) {
   tt_use_gpu(_i);
   E2E_JOB(HINTED "function job.hints(p) return p.n == 130 and { fast = { v = 1 } } or { { v = p.n } } end");
@@ -236,6 +255,7 @@ void tt_suite(TCase *tests) {
   tt_add_fake_test(tests, a_search_starts_from_the_neighbours_winner);
   tt_add_fake_test(tests, a_search_starts_from_the_hints_unless_the_caller_picks_the_strategy);
   tt_add_fake_test(tests, a_job_is_told_which_method_decides);
+  tt_add_fake_test(tests, under_a_short_limit_the_next_problem_opens_at_the_first_result);
   tt_add_fake_test(tests, the_next_problems_hints_compile_during_a_final);
   tt_add_fake_test(tests, a_mistake_in_the_next_problem_waits_for_its_turn);
   tt_add_fake_test(tests, twin_cards_share_the_problems_and_another_model_repeats_them);
