@@ -11,6 +11,10 @@ constexpr bool PROMOTES = sizeof(Input) == 1;
 constexpr int BUSY_REGISTERS = SUMS + (PROMOTES ? TILE_Y / 2 : 0) + (Outbox::STRIPS - 1) * Outbox::WORDS + 40;
 constexpr bool DEFERS = BY_STRIPS && !PING_PONG && !ONE_WAVE && BUSY_REGISTERS <= REGISTERS;
 
+// With much to write and no next tile to hide that, the first of two consumers does its last LEAD steps alone, and then
+// writes while the second does them.
+constexpr int LEAD = ONE_WAVE && CREW == 2 && SUMS >= 64 && !IN_CLUSTER ? 3 : 0;
+
 // The wgmma descriptor of an operand in the first stage, in swizzled rows. One that is not K-major lies in slabs.
 template <bool MN_MAJOR, int SLAB_SIZE> struct Descriptor {
   static constexpr u32 PITCH = MN_MAJOR ? 2 * SLAB_SIZE : ROW_BYTES, LEADING = MN_MAJOR ? SLAB_SIZE * ROW_BYTES : 16;
@@ -115,15 +119,20 @@ struct Consumer {
   INLINE void multiply(const Work &work) {
     const int early = work.k_begin == 0 ? early_elements(s, p, work) : 0;
     const bool idle = CREW > 1 && is_past_edge(work, first_x);
+    // The second consumer holds on to a stage while it waits, and the ring must have room for the rest.
+    const int yields_at = consumer == 1 ? max(work.k_count - min(LEAD, p.stages - 1), 0) : -1;
     int step = 0;
 #pragma unroll 1
     do {
       const int end = DEFERS && outbox.left ? step + 1 : work.k_count;
 #pragma unroll 1
-      do multiply_step(step, early, idle);
-      while (++step < end);
+      do {
+        if (LEAD && step == yields_at) sync_threads(TURN_BARRIER, 32 * WARPS);
+        multiply_step(step, early, idle);
+      } while (++step < end);
       if (DEFERS && outbox.left) outbox.send_one(lane);
     } while (DEFERS && step < work.k_count);
+    if (LEAD && consumer == 0) signal_threads(TURN_BARRIER, 32 * WARPS);
   }
 
   // Waits for the step at the cursor. All its scales are read at once, because a read between two wgmmas would hold up
