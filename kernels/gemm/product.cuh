@@ -21,15 +21,13 @@ enum class Scales { none, tensor, row, block };
 constexpr Scales SCALING = Scales::SCALES;
 constexpr int SCALE_BLOCK = 128, HALVES = GATED ? 2 : 1;
 
-// An operand as it is stored. No element at or past `end` may be touched.
+// An operand as it is stored.
 template <class T> struct MatrixOf {
-  const T *at, *end;
+  const T *at;
   i64 stride;
   int rows, cols, ld;
 
-  INLINE MatrixOf of(int batch) const {
-    return {BATCHED || GROUPED ? at + batch * stride : at, end, 0, rows, cols, ld};
-  }
+  INLINE MatrixOf of(int batch) const { return {BATCHED || GROUPED ? at + batch * stride : at, 0, rows, cols, ld}; }
 };
 using Matrix = MatrixOf<Input>;
 

@@ -55,6 +55,7 @@ INLINE float fast_reciprocal(float x) {
 
 // Keeps the compiler from moving a use of the value to before this point.
 INLINE void pin(int &value) { asm volatile("" : "+r"(value)); }
+template <class T> INLINE void pin(T *&at) { asm volatile("" : "+l"(at)); }
 INLINE void pin(float &sum) { asm volatile("" : "+f"(sum)::"memory"); }
 
 // Programmatic dependent launch. Both do nothing between ordinary launches.

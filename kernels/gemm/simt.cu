@@ -1,5 +1,6 @@
 // The fp32 GEMM: each thread keeps a tile of sums in registers, and the next piece of K is fetched during this one.
 // Its macros are those of mma.cu, less STAGES.
+#include "preload.cuh"
 #include "schedule.cuh"
 #include "store.cuh"
 
@@ -78,11 +79,13 @@ INLINE void multiply_stage(Sums &sums, const float *stage, int row, int col) {
   }
 }
 
-// The last argument is only there to match gemm_mma's.
+// The argument with no name is only there to match gemm_mma's.
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
-    gemm_simt(const Matrix all_a, const Matrix all_b, int, const Target t, const Schedule s, const Matrix all_up) {
+    gemm_simt(const Preload preload, const Matrix all_a, const Matrix all_b, int, const Target t, const Schedule s,
+              const Matrix all_up) {
   const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
   const int row = warp / WARPS_N * WARP_ROWS + lane / 8 * 4, col = warp % WARPS_N * WARP_COLS + lane % 8 * 4;
+  preload.run(threadIdx.x, THREADS);
   wait_for_previous_kernel();
   Work work;
   if (!Walk<false>{s, t, int(blockIdx.x), 0, 0}.next(work)) return;

@@ -11,10 +11,13 @@
 // ONE_WAVE                the grid has a block for each unit; otherwise blocks persist, and take units in turn
 // PACKED_B                B holds the first step of all its rows, then the second, and so on
 // PADS_A, PADS_B          spare warps pad that operand while the product runs; see Sections
+// PRELOADS                see preload.cuh
+// PREFETCHES              L2 is asked for data while the previous kernel ends; see Feed
 // THREADS, RESIDENT       the block's size, and how many blocks must fit on an SM
 // REGISTERS               what a consumer's thread may use
 // PRODUCER_REGISTERS      if not 0, the producers' warpgroup keeps so many a thread, and lends consumers the rest
 // STAGES_AT, STAGE_BYTES  where the ring starts in shared memory, and the size of a stage
+#include "preload.cuh"
 #include "wgmma_consumer.cuh"
 #include "wgmma_producer.cuh"
 
@@ -38,17 +41,23 @@ INLINE void set_up_barriers(const Team &team) {
 #pragma unroll
   for (Cursor at; at.stage < MAX_STAGES; at.stage++)
     barrier_init(at.full(), BLOCK_SCALES ? 2 + 32 : 2), barrier_init(at.empty(), CREW_WARPS * team.size);
-  barrier_init(ended_barrier(), 1);
+  if (PREFETCHES) barrier_init(ended_barrier(), 1);
   if (PADS_INSIDE) *reinterpret_cast<int *>(shared + READY_AT) = 0;
   publish_barriers();
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     gemm_wgmma(const Pipeline p, const Target t, const Schedule s,
+#if PRELOADS
+               const Preload preload,
+#endif
 #if PADS_A || PADS_B
                const Sections sections,
 #endif
                B_MAPS(MAPS), A_MAPS(MAPS)) {
+#if !PRELOADS
+  const Preload preload = {};
+#endif
 #if !(PADS_A || PADS_B)
   const Sections sections = {};
 #endif
@@ -58,7 +67,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
   if (warp == WARPS && elect_one()) prefetch_map(maps.a[0].whole), prefetch_map(maps.a[0].edge);
   if (warp == WARPS + 1 && elect_one()) prefetch_map(maps.b[0].whole);
   const Team team(s);
-  if (warp == 0 && elect_one()) set_up_barriers(team);
+  if (warp == 0) {
+    if (elect_one()) set_up_barriers(team);
+  } else if (PRELOADS && warp < WARPS) {
+    preload.run(threadIdx.x - 32, 32 * WARPS - 32);
+  }
   __syncwarp();
   if (team.size == 1 || PADS_INSIDE) __syncthreads();
   if (team.size > 1) cluster_arrive_relaxed(), cluster_wait();
@@ -81,7 +94,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
       cluster_arrive_relaxed(), cluster_wait();
     }
   } else {
-    if (warp == 0 && elect_one()) wait_for_previous_kernel(), barrier_arrive(ended_barrier());
+    if (PREFETCHES && warp == 0 && elect_one()) wait_for_previous_kernel(), barrier_arrive(ended_barrier());
     __syncwarp();
     if constexpr (PRODUCER_REGISTERS > 0) raise_registers<REGISTERS>();
     Consumer(s, t, p, team, warp, lane).run();

@@ -198,8 +198,7 @@ struct Consumer {
 
   // `may_wait` steps follow in this block. The outbox is empty by now, because the last tile left it no more strips
   // than this one had steps.
-  INLINE void write(const Work &work, int may_wait) {
-    const Window tile = window_of(s, t, work);
+  INLINE void write(const Work &work, const Window &tile, int may_wait) {
     if constexpr (IN_CLUSTER) {
       sum_in_cluster(t, team, tile, sums, x, lane);
     } else if (IN_MEMORY && work.unit >= s.whole) {
@@ -231,6 +230,9 @@ struct Consumer {
       // Clearing ends the life of the last tile's sums, which leaves their registers to the outbox.
 #pragma unroll
       for (int i = 0; i < SUMS && (!DEFERS || PROMOTES); i++) sums[i / (TILE_Y / 2)][i % (TILE_Y / 2)] = 0;
+      // A block with one tile has nothing to do before its first step arrives, and everything to do after its last.
+      Window tile = window_of(s, t, work);
+      if (ONE_WAVE) pin(tile.at), pin(tile.rows), pin(tile.cols);
       if (waits) sync_threads(TURN_BARRIER + consumer, 32 * WARPS);
       PROMOTES ? multiply_and_promote(work) : multiply(work);
       more = walk.next(next);
@@ -241,7 +243,7 @@ struct Consumer {
         for (int i = 0; i < SUMS; i++) pin(sums[i / (TILE_Y / 2)][i % (TILE_Y / 2)]);
         release(last_stage);
       }
-      write(work, DEFERS && more ? next.k_count : 0);
+      write(work, ONE_WAVE ? tile : window_of(s, t, work), DEFERS && more ? next.k_count : 0);
       if (PING_PONG && more) more = skip_others_unit(walk, next);
     }
   }

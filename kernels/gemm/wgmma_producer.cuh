@@ -179,14 +179,15 @@ template <bool IS_A> struct Producer {
     const bool early = !IS_A && first && feed.constant;
     const int pause = clamp(IS_A ? work.k_count - s.handover : p.stages, 0, work.k_count);
     source.advance(work.k_begin);
-    if (first) prefetch_share(feed);
-    if (first && !early) source.prefetch(min(feed.prefetch, work.k_count), policy), wait_for_previous_kernel();
+    if (PREFETCHES && first) prefetch_share(feed);
+    if (PREFETCHES && first && !early) source.prefetch(min(feed.prefetch, work.k_count), policy);
+    if (first && !early) wait_for_previous_kernel();
 #pragma unroll 1
     for (int part = 0; part < 2; part++) {
       const int begin = part ? pause : 0, end = part ? work.k_count : pause;
       sharers.log_count ? load<true>(source, work, begin, end) : load<false>(source, work, begin, end);
       if (IS_A && last) let_next_kernel_start();
-      if (early) source.prefetch(min(feed.prefetch, work.k_count - end), policy);
+      if (PREFETCHES && early) source.prefetch(min(feed.prefetch, work.k_count - end), policy);
     }
   }
 

@@ -19,8 +19,7 @@ end
 ---@return table struct a Matrix
 function kernel.matrix(operand, first)
   return tt.struct {
-    { "at", operand.buf:at(first or 0) }, { "end", operand.buf:at(operand.buf.count) },
-    { "stride", tt.i64(operand.stride) },
+    { "at", operand.buf:at(first or 0) }, { "stride", tt.i64(operand.stride) },
     { "rows", tt.i32(operand.rows) }, { "cols", tt.i32(operand.cols) }, { "ld", tt.i32(operand.ld) },
   }
 end

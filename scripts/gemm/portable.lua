@@ -3,6 +3,7 @@ local tt = require "tiletune"
 local kernel = require "gemm.kernel"
 local layouts = require "gemm.layouts"
 local padding = require "gemm.padding"
+local preload = require "gemm.preload"
 local schedule = require "gemm.schedule"
 local settings = require "gemm.settings"
 local tiled = require "gemm.tiled"
@@ -36,14 +37,16 @@ function simt.supports(d) return d.dtype == "f32" end
 
 ---@param c table
 ---@param d table
+---@param x table the operands
 ---@return integer
-function mma.shared_bytes(c, d)
-  local function piece(size, k_major)
-    return 2 * (k_major and size * (c.tile_k + c.shared_pad) or c.tile_k * (size + c.shared_pad))
+function mma.shared_bytes(c, d, x)
+  local function piece(operand, size, k_major)
+    local pad = operand.aligned and c.shared_pad or 8
+    return 2 * (k_major and size * (c.tile_k + pad) or c.tile_k * (size + pad))
   end
   local cols = c.tile_n // d.halves
   local strips = c.warps_m * c.warps_n * 16 * (2 * cols // c.warps_n + 16)
-  return math.max(c.stages * (piece(c.tile_m, not d.trans_a) + d.halves * piece(cols, d.trans_b)), strips)
+  return math.max(c.stages * (piece(x.a, c.tile_m, not d.trans_a) + d.halves * piece(x.b, cols, d.trans_b)), strips)
 end
 
 ---@param c table
@@ -74,7 +77,7 @@ local function complete(family)
     local warps = { 1, 2, 4, default = 2 }
     local params = { warps_m = warps, warps_n = warps, reduce = { "none", "memory" } }
     for param, values in pairs(family.values) do params[param] = values end
-    return tiled.params(params)
+    return tiled.params(params, d)
   end
 
   ---On Hopper, mma is tried for small products, and for batches that TMA could not read in place.
@@ -111,7 +114,7 @@ local function complete(family)
     local vectors = (c.tile_m + c.tile_n) * c.tile_k * d.size // 16
     return rows >= family.least_warp[1] and rows <= 64 and cols >= d.halves * family.least_warp[2] and cols <= 64
       and warps <= 8 and vectors <= family.held_vectors * 32 * warps
-      and family.shared_bytes(c, d) <= device.shared_per_block
+      and family.shared_bytes(c, d, layouts.of(d)) <= device.shared_per_block
   end
 
   family.run = padding.around(function(gpu, c, d, x)
@@ -122,9 +125,9 @@ local function complete(family)
         TILE_M = c.tile_m, TILE_N = c.tile_n, TILE_K = c.tile_k, STAGES = c.stages, WARPS_M = c.warps_m,
         WARPS_N = c.warps_n, SHARED_PAD = c.shared_pad, TRANS_A = d.trans_a, TRANS_B = d.trans_b,
         ALIGNED_A = family.reads_vectors(x.a), ALIGNED_B = family.reads_vectors(x.b) }),
-      grid = s.most, block = 32 * c.warps_m * c.warps_n, shared = family.shared_bytes(c, d),
-      args = { kernel.matrix(x.a), kernel.matrix(x.b), tt.i32(c.prefetch), kernel.target(d, x), struct,
-               kernel.matrix(x.b, x.b.up) } })
+      grid = s.most, block = 32 * c.warps_m * c.warps_n, shared = family.shared_bytes(c, d, x),
+      args = { preload.struct(c, d, x), kernel.matrix(x.a), kernel.matrix(x.b), tt.i32(c.prefetch), kernel.target(d, x),
+               struct, kernel.matrix(x.b, x.b.up) } })
     schedule.reduce(gpu, c, d, x, s, struct)
   end)
 

@@ -32,7 +32,7 @@ local IDLE = {
   tile_m = 0, tile_n = 0, tile_k = 0, warps_m = 0, warps_n = 0, stages = 0, shared_pad = 0,
   cluster_m = 1, cluster_n = 1, split_k = 1, reduce = "none", band = 0, stream_a = false, stream_b = false,
   pad_m = 1, pad_n = 1, pad_k = 1, pad_a = 1, pad_b = 1, pad_c = 1, pad_inside = "none", flip_b = false, pack_b = false,
-  resident = 1, handover = 0, prefetch = 0, algo = "none",
+  resident = 1, handover = 0, prefetch = 0, preload = false, algo = "none",
 }
 
 local space = { families = {}, names = { "family" } }

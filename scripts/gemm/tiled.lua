@@ -2,6 +2,7 @@
 local tt = require "tiletune"
 local constraint = require "gemm.constraint"
 local layouts = require "gemm.layouts"
+local preload = require "gemm.preload"
 local settings = require "gemm.settings"
 local tilings = require "gemm.tilings"
 
@@ -13,10 +14,11 @@ local tiled = {}
 
 ---Adds the parameters that every such family has.
 ---@param params table
+---@param d table
 ---@return table
-function tiled.params(params)
+function tiled.params(params, d)
   params.split_k, params.band = tilings.SPLITS, { 4, 8, 16, 32, default = BAND }
-  params.handover, params.prefetch = { 4, 12, default = HANDOVER }, { 0, 4 }
+  params.handover, params.prefetch, params.preload = { 4, 12, default = HANDOVER }, { 0, 4 }, preload.choices(d)
   return layouts.params(params)
 end
 
@@ -64,6 +66,7 @@ local function seeds_of(family, allowed, d, cold)
       for i = 1, #TILING - 1 do c[TILING[i]] = tiling[TILING[i]] end
       c.cycles = (cold and cold_cycles(tiling) or tiling.sustained) * (tiling.in_place and 1 or copy)
       c.pad_a, c.prefetch = tiling.in_place and 1 or nil, not cold and tiling.sustained <= LONG_CYCLES and 4 or 0
+      c.preload = cold and tiling.sustained <= LONG_CYCLES and preload.choices(d)[2] or false
       -- An operand that only a few tiles read is of no use in L2 afterwards. Nor is either operand of one cold wave.
       local spent = cold and tiling.waves == 1
       c.stream_a = spent or d.n <= 4 * tiling.tile_n and d.m >= d.n
@@ -122,8 +125,9 @@ function tiled.branch(family, params, d, device)
       rule("one band for one wave", { "band" }, function(c, tiling)
         return tiling.waves > 1 or is_usual(c, "band", BAND)
       end),
-      rule("one way to start and end a long product", { "handover", "prefetch" }, function(c, tiling)
-        return tiling.sustained <= LONG_CYCLES or is_usual(c, "handover", HANDOVER) and is_usual(c, "prefetch", 0)
+      rule("one way to start and end a long product", { "handover", "prefetch", "preload" }, function(c, tiling)
+        return tiling.sustained <= LONG_CYCLES
+          or is_usual(c, "handover", HANDOVER) and is_usual(c, "prefetch", 0) and is_usual(c, "preload", false)
       end),
       rule("a block that fits", family.block_params, function(c, tiling)
         return family.block_fits(c, d, device, tiling)

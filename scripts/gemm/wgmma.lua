@@ -92,14 +92,14 @@ local function family_of(name, tile_m, tile_n, share)
 
   function family.params(d, device)
     if device.cc ~= 90 or d.size > 2 or ping_pong and d.size == 1 then return nil end
-    return tiled.params {
+    return tiled.params({
       tile_m = tile_m, tile_n = tile_n, tile_k = { block.ROW_BYTES // d.size }, stages = STAGES,
       resident = d.scenario == "weights" and { 1 } or { 1, 2 },
       cluster_m = { 1, 2, 4 }, cluster_n = { 1, 2, 4 },
       reduce = ping_pong and { "none", "stream" } or { "none", "memory", "cluster", "stream" },
       stream_a = NO_YES, stream_b = NO_YES, pad_inside = inside_choices(d),
       pack_b = may_pack(d) and NO_YES or nil,
-    }
+    }, d)
   end
 
   ---Transposed weights are worth trying if they are copied anyway or could be packed, or to read A in place.

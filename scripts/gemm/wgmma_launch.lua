@@ -4,6 +4,7 @@ local block = require "gemm.wgmma_block"
 local descriptor = require "gemm.descriptor"
 local kernel = require "gemm.kernel"
 local padding = require "gemm.padding"
+local preload = require "gemm.preload"
 local schedule = require "gemm.schedule"
 
 local ROW_BYTES = block.ROW_BYTES
@@ -125,12 +126,13 @@ function launch.run(gpu, c, d, x)
   local blocks = s.team * (pieces > 1 and s.most or math.min(s.most, s.slots * resident))
   local one_wave = pieces > 1 or d.groups == 1 and c.reduce ~= "stream" and s.most <= s.slots * resident
   local args = { pipeline(c, d, x, blocks), kernel.target(d, x), struct }
-  if c.pad_inside ~= "none" then args[4] = padding.start_inside(gpu, d, x, c.pad_inside, wave_width(c, s)) end
+  if c.preload then args[4] = preload.struct(c, d, x) end
+  if c.pad_inside ~= "none" then args[#args + 1] = padding.start_inside(gpu, d, x, c.pad_inside, wave_width(c, s)) end
   add_all_maps(args, c, d, x, b, s.period)
   kernel.launch(gpu, d, x, "wgmma.cu", { "gemm_wgmma",
     defines = schedule.defines(c, s, {
       TILE_M = c.tile_m, TILE_N = c.tile_n, TRANS_A = d.trans_a, TRANS_B = d.trans_b,
-      SWAPPED = b.swapped, SLAB = b.slab, ONE_WAVE = one_wave,
+      SWAPPED = b.swapped, SLAB = b.slab, ONE_WAVE = one_wave, PRELOADS = c.preload, PREFETCHES = c.prefetch > 0,
       CONSUMERS = b.consumers, PING_PONG = c.family == "pingpong", PIECES = pieces, PACKED_B = x.b.packed,
       PADS_A = c.pad_inside == "a", PADS_B = c.pad_inside == "b", THREADS = b.threads, RESIDENT = b.by_registers,
       REGISTERS = b.registers, PRODUCER_REGISTERS = b.producer_registers, STAGES_AT = b.stages_at,

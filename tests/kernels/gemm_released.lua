@@ -8,7 +8,7 @@ local NAMES = { "band", "cluster_m", "cluster_n", "family", "pad_a", "pad_b", "p
                 "warps_m", "warps_n" }
 local RELEASED = { family = { "wgmma", "mma", "simt", "library" }, reduce = { "none", "memory", "cluster" } }
 -- Later parameters are held at the values that leave a configuration as it was.
-local LATER = { resident = 1, handover = { 0, 12 }, prefetch = 0, pad_inside = "none" }
+local LATER = { resident = 1, handover = { 0, 12 }, prefetch = 0, preload = false, pad_inside = "none" }
 
 -- Tilings that only the later estimate keeps are left out. The release has no such setting, and is given none.
 local SET = { sustained_tiles = tt.args.sustained_tiles }
