@@ -16,6 +16,9 @@ from workloads import baseline
 
 ROOT = Path(__file__).resolve().parents[1]
 Shape = tuple[int, ...]
+RECORDED_SECONDS = 140
+# Starting up and the finals' overruns come on top of the limits, so those add up to a little under half.
+TIME_SHARE = 0.475
 
 
 def shape_of(problem: dict[str, Any]) -> Shape:
@@ -29,13 +32,14 @@ def sweep(program: Path, checkout: Path, problems: Path, *flags: str) -> tuple[l
     return scratch.run("tune", str(job), "--problems", str(problems.resolve()), *flags)["problems"], scratch.seconds
 
 
-def released_gains(args: argparse.Namespace) -> dict[Shape, float]:
+def released_sweep(args: argparse.Namespace) -> tuple[dict[Shape, float], float]:
+    """The release's gains, and the seconds that they took."""
     if args.release:
         finals, seconds = sweep(args.release / "build/tiletune", args.release, args.problems)
         print(f"The release's sweep took {seconds:.1f} s.", flush=True)
-        return {shape_of(final["problem"]): baseline(final, "cublas")["gain"] for final in finals}
+        return {shape_of(final["problem"]): baseline(final, "cublas")["gain"] for final in finals}, seconds
     with (ROOT / "results/gemm/release_sweep_h100.csv").open() as file:
-        return {shape_of(row): float(row["vs cublas"]) for row in csv.DictReader(file)}
+        return {shape_of(row): float(row["vs cublas"]) for row in csv.DictReader(file)}, RECORDED_SECONDS
 
 
 def main() -> None:
@@ -43,13 +47,14 @@ def main() -> None:
     parser.add_argument("tiletune", type=Path, help="the tiletune program")
     parser.add_argument("--release", type=Path, help="a checkout of release 0.1.0, with its program in build/")
     parser.add_argument("--problems", type=Path, help="other shapes; needs --release")
-    parser.add_argument("--time", default="1.65s", help="our limit for each shape (default: %(default)s)")
+    parser.add_argument("--time", help="our limit for each shape (default: just under half of the release's mean)")
     args = parser.parse_args()
     if args.problems and not args.release:
         parser.error("--problems needs --release, since only the 40 shapes are recorded")
     args.problems = args.problems or ROOT / "bench/gemm/sweep.csv"
     print_machine(str(args.tiletune.resolve()))
-    released, flags = released_gains(args), ["--method", "cold", "--time", args.time]
+    released, released_seconds = released_sweep(args)
+    flags = ["--method", "cold", "--time", args.time or f"{TIME_SHARE * released_seconds / len(released):.2f}s"]
     finals, seconds = sweep(args.tiletune, ROOT, args.problems, *flags)
     rows, columns = [], []
     for final in finals:
@@ -61,7 +66,7 @@ def main() -> None:
     print_table(
         "M x N x K | tried | via | 0.1.0, cold | cold | sustained",
         [*rows, ["geometric mean", "", "", *means]],
-        f"`{' '.join(flags)}`: {seconds:.1f} s",
+        f"`{' '.join(flags)}`: {seconds:.1f} s, or {seconds / released_seconds:.1%} of the release's time",
     )
 
 
