@@ -81,23 +81,12 @@ def take_turns(group: Mapping[str, Contender], rounds: int, settle_ms: float) ->
 
 
 def time_in_turns(
-    calls: Mapping[str, Call],
-    sets: int,
-    turn_ms: float = 6,
-    rounds: int = 11,
-    settle_ms: float = 200,
-    prime: Call | None = None,
+    calls: Mapping[str, Call], sets: int, turn_ms: float = 6, rounds: int = 11, settle_ms: float = 200
 ) -> dict[str, float]:
-    """The median time of one call of each contender, in microseconds.
-
-    At times a process falls into a state in which each kernel of any graph takes 0.2 to 0.4 us longer. A dependent
-    launch outside a graph ends it. `prime` is a call that makes one, once the graphs are there.
-    """
+    """The median time of one call of each contender, in microseconds."""
     torch.cuda.synchronize()
     with torch.cuda.stream(only_stream()):
         contenders = {name: Contender(call, sets, turn_ms) for name, call in calls.items()}
-        if prime:
-            prime(0)
         limit = FAR_SLOWER * min(contender.guess for contender in contenders.values())
         near = take_turns({name: it for name, it in contenders.items() if it.guess <= limit}, rounds, settle_ms)
         far = take_turns({name: it for name, it in contenders.items() if it.guess > limit}, rounds // 2, settle_ms)

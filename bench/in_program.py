@@ -93,13 +93,13 @@ def measure(winner: tiletune.Winner, problem: dict[str, Any], args: argparse.Nam
     def ours(number: int) -> None:
         bindings[number].launch(stream().cuda_stream)
 
-    calls, prime = {"ours": ours, "matmul": matmul, "exact": with_exact_sums(matmul)}, ours if args.prime else None
-    us = graphs.time_in_turns(calls, len(sets), args.turn_ms, prime=prime)
+    calls = {"ours": ours, "matmul": matmul, "exact": with_exact_sums(matmul)}
+    us = graphs.time_in_turns(calls, len(sets), args.turn_ms)
     if args.no_compile:
         return us
     # Contenders that take turns share a clock, and the copies of torch.compile would lend ours their spare power. So it
     # has a contest of its own, whose time is scaled to the first.
-    pair = graphs.time_in_turns({"ours": ours, "compiled": compiled}, len(sets), args.turn_ms, prime=prime)
+    pair = graphs.time_in_turns({"ours": ours, "compiled": compiled}, len(sets), args.turn_ms)
     return {**us, "compiled": pair["compiled"] * us["ours"] / pair["ours"]}
 
 
@@ -129,7 +129,6 @@ def main() -> None:
     parser.add_argument("bundles", type=Path, nargs="+")
     parser.add_argument("--turn-ms", type=float, default=6, help="how long each contender runs at a time")
     parser.add_argument("--no-compile", action="store_true", help="leave torch.compile out")
-    parser.add_argument("--prime", action="store_true", help="put the GPU in the state that tiletune times in")
     parser.add_argument("--csv", type=Path, help="also write the rows to this file")
     args = parser.parse_args()
     torch.zeros(1, device="cuda")

@@ -3,20 +3,22 @@
 #   NAME      tunes our own kernels for bench/gemm/NAME.csv, which leaves NAME.db, NAME.bundle and NAME.md. All such
 #             winners then run beside their peers, into peers.md and peers/NAME.csv. That needs PyTorch, and
 #             TILETUNE_LIBRARY if libtiletune.so is not installed
+#   in_program  tunes llama, aligned and odd as a user would, with the library among the candidates, and runs
+#             bench/in_program.py on the winners. That leaves in_program.md, and the rest in the folder in_program
 #   headline  tunes one shape from an empty cache
 #   edges, memcheck, synccheck, racecheck   check random configurations, alone or under compute-sanitizer
 # By default it makes the 16-bit tables. SEARCH_TIME and FINAL_TIME shorten each tuning.
 set -euo pipefail
+shopt -s inherit_errexit
 mkdir -p "$1/peers"
 out=$(cd "$1" && pwd)
 shift
 cd "$(dirname "$0")/../.."
+own=(--set library=false --set baselines=false)
 
 # Each table has a store, so that it has its own geometric mean. The name is kept short, as the table quotes it.
-# cuBLAS is timed in the finals of the tables whose stated gains bench/in_program.py checks.
 tune() {
-  local name=$1 flags=(--set library=false --quiet)
-  [[ $name =~ ^(llama|aligned|odd)$ ]] || flags+=(--set baselines=false)
+  local out=$1 name=$2 flags=("${@:3}" --quiet)
   echo "tuning $name, at $SECONDS s" >&2
   rm -f "$name.db"
   tiletune tune scripts/gemm.lua --problems "bench/gemm/$name.csv" "${flags[@]}" --db "$name.db" \
@@ -31,7 +33,7 @@ tune() {
 # Idle cores compile the likeliest kernels of later lists, so that a short search gets further.
 compile_ahead() {
   for name in "${@:2}"; do
-    nice tiletune compile scripts/gemm.lua --problems "bench/gemm/$name.csv" --set library=false --set baselines=false \
+    nice tiletune compile scripts/gemm.lua --problems "bench/gemm/$name.csv" "${own[@]}" \
       --set guesses=32 --budget 32 --quiet >/dev/null 2>&1 || true
   done
 }
@@ -41,9 +43,16 @@ compare() {
   local name ahead=()
   for name in "$@"; do ahead+=(--ahead "bench/gemm/$name.csv"); done
   compile_ahead "$@" &
-  for name in "$@"; do tune "$name"; done | TORCHINDUCTOR_COMPILE_THREADS=1 \
+  for name in "$@"; do tune "$out" "$name" "${own[@]}"; done | TORCHINDUCTOR_COMPILE_THREADS=1 \
     python3 bench/gemm_peers.py "${ahead[@]}" --csv "$out/peers" >"$out/peers.md"
   wait
+}
+
+in_program() {
+  local name bundles=()
+  mkdir -p "$out/in_program"
+  for name in llama aligned odd; do bundles+=("$(tune "$out/in_program" "$name")"); done
+  python3 bench/in_program.py "${bundles[@]}" --csv "$out/in_program/gains.csv" >"$out/in_program.md"
 }
 
 headline() {
@@ -66,6 +75,7 @@ lists=()
 for part in "$@"; do
   case $part in
   headline) headline >"$out/headline.txt" ;;
+  in_program) in_program ;;
   edges) tiletune run bench/gemm/check.lua bench/gemm/edges.jsonl 4 --db :memory: >"$out/edges.md" ;;
   memcheck | synccheck) sanitize "$part" --kernel-name regex=^gemm_ ;;
   racecheck) sanitize "$part" ;;

@@ -11,6 +11,24 @@ enum { NODES_A_CALL = 8 };
  * reach every set, but work that is slow for the data that it touches gains nothing from a cold cache. */
 static const double GRAPH_MS = 1.5, LONGEST_GRAPH_MS = 4;
 
+/* The driver counts a stream as used, and forgets a dependent launch, after half as many ordinary launches. */
+enum { LAUNCHES_THAT_COUNT = 16 };
+
+static bool launch_idly(const tt_timer *timer, tt_handle stream, tt_error *err) {
+  void *args[] = {&(uint64_t){0}};
+  for (uint32_t i = 0; i < LAUNCHES_THAT_COUNT; i++)
+    if (!tt_launch_simple(timer->gap, 1, 1, args, stream, err)) return false;
+  return true;
+}
+
+bool tt_sustained_use_second_stream(const tt_timer *timer, tt_error *err) {
+  tt_handle stream = NULL;
+  if (!TT_CU(stream_create, err, &stream, TT_CU_STREAM_NON_BLOCKING)) return false;
+  const bool ok = launch_idly(timer, stream, err) && tt_wait_stream(stream, 0, err);
+  tt_cu.stream_destroy(stream);
+  return ok;
+}
+
 uint32_t tt_timer_sustained_sets(const tt_timer *timer, uint64_t set_bytes) {
   return (uint32_t)TT_MIN((L2_MULTIPLE * timer->flusher.l2_bytes - 1) / TT_MAX(set_bytes, 1) + 1, MOST_SETS);
 }
@@ -73,8 +91,10 @@ bool tt_sustained_open(tt_sustained *sustained, const tt_timer *timer, const tt_
   sampler->options.gap_ms = 0;
   /* The limit for every run together would let a hang go on for minutes. */
   if (options->timeout_s > 0) sampler->options.timeout_s += 4e-3 * sustained->runs * sustained->run_ms;
-  /* A graph's first launch uploads it, so that is done here, outside any sample. */
-  return tt_timer_capture(timer, queue_runs, sustained, 0, &sustained->graph, err) &&
+  /* A dependent launch outside a graph, as in the run before, shortens the gap between kernels until ordinary ones have
+   * followed it. A graph's first launch uploads it, so that too is done here, outside any sample. */
+  return launch_idly(timer, timer->stream, err) &&
+         tt_timer_capture(timer, queue_runs, sustained, 0, &sustained->graph, err) &&
          tt_timer_run_once(timer, &sampler->work, sampler->options.timeout_s, err);
 }
 

@@ -33,6 +33,30 @@ START_TEST(runs_go_back_to_back_in_a_graph_on_four_times_l2_of_buffers) {
 }
 END_TEST
 
+/* The ordinary launches between the last dependent one outside a graph, and the graph's capture. */
+static int64_t launches_before_capture(void) {
+  return strtol(tt_sh("awk '/BeginCapture/ { inside = 1; plain = n } /EndCapture/ { inside = 0 }"
+                      " / overlap$/ && inside { print plain; exit } /cuLaunchKernel/ && !inside { n = / overlap$/ ? 0 "
+                      ": n + 1 }' calls")
+                    .out,
+                NULL, 10);
+}
+
+START_TEST(a_sustained_time_that_decides_is_that_of_a_program_with_two_streams) {
+  tt_use_gpu(_i);
+  E2E_JOB(.lua = PLAIN_OUTPUT "job.params.v = { 2 }\n"
+                              "function vary.launch() return { grid = 1, block = 1, overlap = true } end\n"
+                              "job.problems = { { n = 64 }, { n = 128 } }");
+  e2e_log_calls();
+  ck_assert_exit(tt_sh("tiletune tune job.lua --finals 20ms --sustain 50ms"), 0);
+  const uint32_t usual = e2e_calls("cuStreamCreate");
+  e2e_log_calls();
+  ck_assert_exit(tt_sh("tiletune tune job.lua --finals 20ms --method sustained"), 0);
+  ck_assert_uint_eq(e2e_calls("cuStreamCreate"), usual + 1);
+  ck_assert_int_ge(launches_before_capture(), 8);
+}
+END_TEST
+
 /* The kernel faults if it ever meets an in-out that an earlier run has changed. */
 START_TEST(in_outs_are_restored_outside_the_time) {
   tt_use_gpu(_i);
@@ -247,6 +271,7 @@ END_TEST
 
 void tt_suite(TCase *tests) {
   tt_add_fake_test(tests, runs_go_back_to_back_in_a_graph_on_four_times_l2_of_buffers);
+  tt_add_fake_test(tests, a_sustained_time_that_decides_is_that_of_a_program_with_two_streams);
   tt_add_gpu_test(tests, in_outs_are_restored_outside_the_time);
   tt_add_fake_test(tests, buffers_too_large_to_rotate_are_timed_in_place);
   tt_add_fake_test(tests, a_final_has_both_times_and_says_where_they_disagree);
