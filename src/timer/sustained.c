@@ -21,7 +21,8 @@ static bool launch_idly(const tt_timer *timer, tt_handle stream, tt_error *err) 
   return true;
 }
 
-bool tt_sustained_use_second_stream(const tt_timer *timer, tt_error *err) {
+/* A stream that was used only once, before the search, no longer counts by the final. So each graph gets a new one. */
+static bool use_second_stream(const tt_timer *timer, tt_error *err) {
   tt_handle stream = NULL;
   if (!TT_CU(stream_create, err, &stream, TT_CU_STREAM_NON_BLOCKING)) return false;
   const bool ok = launch_idly(timer, stream, err) && tt_wait_stream(stream, 0, err);
@@ -93,7 +94,7 @@ bool tt_sustained_open(tt_sustained *sustained, const tt_timer *timer, const tt_
   if (options->timeout_s > 0) sampler->options.timeout_s += 4e-3 * sustained->runs * sustained->run_ms;
   /* A dependent launch outside a graph, as in the run before, shortens the gap between kernels until ordinary ones have
    * followed it. A graph's first launch uploads it, so that too is done here, outside any sample. */
-  return launch_idly(timer, timer->stream, err) &&
+  return (!timer->two_streams || use_second_stream(timer, err)) && launch_idly(timer, timer->stream, err) &&
          tt_timer_capture(timer, queue_runs, sustained, 0, &sustained->graph, err) &&
          tt_timer_run_once(timer, &sampler->work, sampler->options.timeout_s, err);
 }

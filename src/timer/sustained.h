@@ -22,8 +22,4 @@ bool tt_sustained_open(tt_sustained *sustained, const tt_timer *timer, const tt_
                        tt_sampler *sampler, tt_error *err);
 void tt_sustained_free(tt_sustained *sustained);
 
-/* Once a context has launched kernels on two streams, its driver leaves a longer gap between all kernels, for good.
- * Most programs that capture graphs have done so, and this makes the timer's context like theirs. */
-bool tt_sustained_use_second_stream(const tt_timer *timer, tt_error *err);
-
 #endif

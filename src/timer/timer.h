@@ -10,6 +10,9 @@ enum { TT_MAX_BATCH = 64, TT_MAX_SETS = 1024 };
 struct tt_timer {
   tt_handle stream, module, hold, gap, starts[TT_MAX_BATCH], stops[TT_MAX_BATCH];
   bool owns_stream, owns_context;
+  /* A context that launches kernels on two streams gets a longer gap between all kernels, as most programs that capture
+   * graphs do. With this, the sustained method brings that about. */
+  bool two_streams;
   int device;
   uint32_t ticket;
   uint32_t turn;  /* picks the next buffer set */

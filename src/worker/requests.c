@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "stats/summary.h"
 #include "timer/energy.h"
-#include "timer/sustained.h"
 #include "worker/arithmetic.h"
 
 enum { THROTTLE_RETRIES = 2, LEAK_BYTES = 8 << 20 };
@@ -27,13 +26,6 @@ static bool open_gpu(tt_worker_state *state, tt_call *call, tt_error *err) {
   return true;
 }
 
-/* It cannot be undone, and it would move cold times too, so it is left out where those decide. */
-static bool use_second_stream(tt_worker_state *state, tt_error *err) {
-  if (state->two_streams || state->sampling->method.method != TT_METHOD_SUSTAINED) return true;
-  state->two_streams = true;
-  return tt_sustained_use_second_stream(state->timer, err);
-}
-
 /* The floor in the reply is by the request's method. */
 static bool set_up(tt_worker_state *state, tt_call *call, tt_error *err) {
   tt_request *request = &call->request;
@@ -46,9 +38,11 @@ static bool set_up(tt_worker_state *state, tt_call *call, tt_error *err) {
   request->sampling = NULL;
   state->options = tt_sampling_options(state->sampling);
   state->options.timeout_s = request->timeout_s;
+  /* It moves cold times too, so it is left out where those decide. */
+  state->timer->two_streams = state->sampling->method.method == TT_METHOD_SUSTAINED;
   state->options.method = request->method;
   state->buffers = tt_buffers_decode(request->buffers, err);
-  if (!state->buffers || !use_second_stream(state, err) ||
+  if (!state->buffers ||
       (!state->service.modules[0] && !tt_service_load(&state->service, &call->received->blob, request->offsets, err)) ||
       !tt_timer_floor(state->timer, &state->options, &call->reply.floor_ms, err))
     return false;

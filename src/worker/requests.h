@@ -15,7 +15,6 @@ typedef struct {
 
   /* The problem that is set up. */
   tt_sampling *sampling;
-  bool two_streams; /* the context has launched kernels on a second stream */
   tt_timing_options options;
   tt_buffers *buffers;
   tt_arena *arena;

@@ -49,10 +49,10 @@ START_TEST(a_sustained_time_that_decides_is_that_of_a_program_with_two_streams) 
                               "job.problems = { { n = 64 }, { n = 128 } }");
   e2e_log_calls();
   ck_assert_exit(tt_sh("tiletune tune job.lua --finals 20ms --sustain 50ms"), 0);
-  const uint32_t usual = e2e_calls("cuStreamCreate");
+  ck_assert_uint_eq(e2e_calls("cuStreamCreate"), 1);
   e2e_log_calls();
   ck_assert_exit(tt_sh("tiletune tune job.lua --finals 20ms --method sustained"), 0);
-  ck_assert_uint_eq(e2e_calls("cuStreamCreate"), usual + 1);
+  ck_assert_uint_eq(e2e_calls("cuStreamCreate"), 1 + e2e_calls("cuStreamBeginCapture"));
   ck_assert_int_ge(launches_before_capture(), 8);
 }
 END_TEST
