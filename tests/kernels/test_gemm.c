@@ -167,6 +167,10 @@ static const struct {
     {"m=3 n=10 k=520 trans_b=true epilogue=own.cuh extra=3", "family=gemv tile_m=2 tile_n=4 warps_n=2 pad_a=1 pad_b=1"},
     {"m=17 n=66 k=35 trans_a=true activation=swiglu lda=19",
      WHOLE "family=mma tile_m=32 tile_n=64 tile_k=32 shared_pad=0 stages=2 warps_m=1 warps_n=2 pad_a=1 pad_b=1"},
+    {"m=19 n=21 k=75 batch=3 trans_b=true",
+     "family=mma tile_m=16 tile_n=32 tile_k=32 shared_pad=8 stages=3 warps_m=1 warps_n=1 pad_a=1 pad_b=1 "
+     "reduce=memory split_k=2"},
+    {"m=130 n=64 k=200", HOPPER WHOLE "family=wgmma tile_m=128 tile_n=128 pad_a=1 pad_b=1 preload=true"},
     {"m=33 n=37 k=19 dtype=f32 scenario=stored activation=gelu_erf",
      WHOLE "family=simt tile_m=32 tile_n=32 tile_k=8 shared_pad=4 warps_m=1 warps_n=1 pad_c=8"},
     {"m=7 n=11 k=13 batch=2 bias=true activation=gelu", "family=library pad_m=64"},
@@ -192,6 +196,29 @@ START_TEST(products_are_right) {
                   " --set guesses=0 %s --config '%s'",
                   library ? "true" : "false", set(products[_i].problem), products[_i].config),
             library ? 5 : 1);
+}
+END_TEST
+
+/* A stand-in for its modules shows the values: the pitch, the items of 64 bytes, and how many of them a row has. */
+START_TEST(a_preload_covers_about_a_mebibyte_at_the_start_of_k) {
+  tt_write("show.lua",
+           "local function same(x) return x end\n"
+           "local stand_in = { cdiv = require('tiletune').cdiv, struct = same, i32 = same, divisor = same }\n"
+           "local preload = loadfile(arg[1], 't', { math = math, require = function() return stand_in end })()\n"
+           "local function show(m, n, k, copied)\n"
+           "  local x = { a = { rows = m, cols = k, ld = k }, b = { rows = k, cols = n, ld = n, copied = copied } }\n"
+           "  for _, patch in ipairs(preload.struct({ preload = true }, { m = m, n = n, k = k, size = 2 }, x)) do\n"
+           "    io.write(patch[2][2][2], ' ', patch[2][3][2], ' ', patch[2][4][2], '; ')\n"
+           "  end\n"
+           "  print()\n"
+           "end\n"
+           "show(1024, 1024, 1024); show(5, 33, 7); show(16, 65536, 4096); show(1024, 1024, 1024, true)");
+  const tt_ran ran = tt_sh("tiletune run show.lua %s/scripts/gemm/preload.lua", tt_source_dir());
+  ck_assert_exit(ran, 0);
+  ck_assert_str_eq(ran.out, "2048 8192 8; 2048 8192 32; \n"
+                            "14 5 1; 66 14 2; \n"
+                            "8192 32 2; 131072 32768 2048; \n"
+                            "2048 8192 8; 0 0 1; \n");
 }
 END_TEST
 
@@ -258,6 +285,7 @@ void tt_suite(TCase *tests) {
   tcase_add_loop_test(tests, edge_shapes_have_valid_plans, 0, TT_COUNT(profiles));
   tcase_add_loop_test(tests, bad_settings_are_refused, 0, TT_COUNT(refusals));
   tcase_add_loop_test(tests, products_are_right, 0, TT_COUNT(products));
+  tcase_add_test(tests, a_preload_covers_about_a_mebibyte_at_the_start_of_k);
   tcase_add_test(tests, only_the_default_baseline_may_add_partial_sums_in_16_bits);
   tcase_add_test(tests, keys_at_their_defaults_are_left_out_of_a_problem);
   tcase_add_test(tests, growing_a_dimension_sums_the_products_that_share_it);
