@@ -21,7 +21,7 @@ L2_MULTIPLE, MOST_SETS, GRAPH_MS, FAR_SLOWER = 4, 512, 2.0, 1.25
 
 @functools.cache
 def only_stream() -> torch.cuda.Stream:
-    """On an H100, a cuBLAS call of two kernels takes 1 us longer on a second stream, so all the graphs share one."""
+    """The default stream cannot be captured. All the graphs share this other one, so that they are treated alike."""
     return torch.cuda.Stream()
 
 
