@@ -7,9 +7,7 @@ enum { FEW_SAMPLES = 5, FLOOR_SAMPLES = 63 };
 
 static bool queue_nothing(void *timer, void *stream, uint32_t set, tt_error *err) {
   (void)set;
-  uint64_t ns = 0;
-  void *args[] = {&ns};
-  return tt_launch_simple(((const tt_timer *)timer)->gap, 1, 1, args, stream, err);
+  return tt_timer_queue_idle(timer, 0, stream, err);
 }
 
 bool tt_timer_floor(tt_timer *timer, const tt_timing_options *options, double *floor_ms, tt_error *err) {

@@ -15,9 +15,8 @@ static const double GRAPH_MS = 1.5, LONGEST_GRAPH_MS = 4;
 enum { LAUNCHES_THAT_COUNT = 16 };
 
 static bool launch_idly(const tt_timer *timer, tt_handle stream, tt_error *err) {
-  void *args[] = {&(uint64_t){0}};
   for (uint32_t i = 0; i < LAUNCHES_THAT_COUNT; i++)
-    if (!tt_launch_simple(timer->gap, 1, 1, args, stream, err)) return false;
+    if (!tt_timer_queue_idle(timer, 0, stream, err)) return false;
   return true;
 }
 

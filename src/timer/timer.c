@@ -29,10 +29,10 @@ static bool open_context(tt_timer *timer, tt_error *err) {
   return timer->owns_context && TT_CU(context_set, err, context);
 }
 
-static bool queue_idle(const tt_timer *timer, double ms, tt_error *err) {
+bool tt_timer_queue_idle(const tt_timer *timer, double ms, tt_handle stream, tt_error *err) {
   uint64_t ns = (uint64_t)(ms * 1e6);
   void *args[] = {&ns};
-  return tt_launch_simple(timer->gap, 1, 1, args, timer->stream, err);
+  return tt_launch_simple(timer->gap, 1, 1, args, stream, err);
 }
 
 static uint64_t common_divisor(uint64_t a, uint64_t b) { return b ? common_divisor(b, a % b) : a; }
@@ -41,9 +41,11 @@ static uint64_t common_divisor(uint64_t a, uint64_t b) { return b ? common_divis
  * H100's is 32 ns, and an A100's 1,024 ns. */
 static bool measure_tick(tt_timer *timer, tt_error *err) {
   enum { WAITS = 16, FINEST_NS = 32 };
-  bool ok = queue_idle(timer, 0, err) && TT_CU(event_record, err, timer->starts[0], timer->stream);
+  bool ok =
+      tt_timer_queue_idle(timer, 0, timer->stream, err) && TT_CU(event_record, err, timer->starts[0], timer->stream);
   for (uint32_t i = 0; i < WAITS && ok; i++)
-    ok = queue_idle(timer, 677e-6 * i, err) && TT_CU(event_record, err, timer->stops[i], timer->stream);
+    ok = tt_timer_queue_idle(timer, 677e-6 * i, timer->stream, err) &&
+         TT_CU(event_record, err, timer->stops[i], timer->stream);
   ok = ok && tt_wait_stream(timer->stream, 0, err);
   uint64_t tick_ns = 0;
   for (uint32_t i = 0; i < WAITS && ok; i++) {
@@ -187,14 +189,16 @@ static bool queue_flush(const tt_timer *timer, const tt_sampler *sampler, uint32
 }
 
 static bool queue_gap(tt_timer *timer, const tt_sampler *sampler, tt_error *err) {
-  return sampler->options.gap_ms <= 0 || queue_idle(timer, sampler->options.gap_ms * tt_pcg_unit(&timer->rng), err);
+  return sampler->options.gap_ms <= 0 ||
+         tt_timer_queue_idle(timer, sampler->options.gap_ms * tt_pcg_unit(&timer->rng), timer->stream, err);
 }
 
 /* A sample's length is not known when it is queued, so that of the one before stands in for it. The next flush stands
  * in for a short rest. */
 static bool queue_rest(const tt_timer *timer, const tt_sampler *sampler, tt_error *err) {
   const double ms = sampler->options.rest * sampler->last_ms;
-  return !(ms > (flushes(sampler) ? SHORT_MS : 0)) || queue_idle(timer, TT_MIN(ms, MOST_REST_MS), err);
+  return !(ms > (flushes(sampler) ? SHORT_MS : 0)) ||
+         tt_timer_queue_idle(timer, TT_MIN(ms, MOST_REST_MS), timer->stream, err);
 }
 
 typedef struct {

@@ -42,6 +42,8 @@ void tt_sampler_free(tt_sampler *sampler);
 /* The step in which its samples move: the runs of a sample share one tick. */
 double tt_sampler_tick(const tt_timer *timer, const tt_sampler *sampler);
 
+/* Queues a kernel that only waits for so long. */
+bool tt_timer_queue_idle(const tt_timer *timer, double ms, tt_handle stream, tt_error *err);
 /* Runs the work on set 0, with its `before` and `after`, and waits for it. */
 bool tt_timer_run_once(const tt_timer *timer, const tt_work *work, double timeout_s, tt_error *err);
 /* Makes an executable graph of what `enqueue` queues. */
