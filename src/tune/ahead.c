@@ -6,7 +6,7 @@
 
 void tt_compile_hints(tt_instance *instance, uint64_t most, tt_held_builds *held) {
   const tt_subjects *hints = &instance->description.hints;
-  for (size_t i = 0, taken = 0; i < hints->count && (!most || taken < most); i++) {
+  for (size_t i = 0, taken = 0; i < hints->count && taken < most; i++) {
     tt_point point;
     tt_error ignored;
     if (!tt_space_find(instance->problem->space, hints->items[i].config, &point, &ignored)) continue;

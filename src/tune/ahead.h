@@ -11,8 +11,8 @@ typedef struct {
   size_t count, capacity;
 } tt_held_builds;
 
-/* Asks for the variants of the first `most` hints that are in the space, or of all if that is 0. A hint that cannot be
- * recorded is passed over, and left for the search to report. */
+/* Asks for the variants of the first `most` hints that are in the space. A hint that cannot be recorded is passed
+ * over, and left for the search to report. */
 void tt_compile_hints(tt_instance *instance, uint64_t most, tt_held_builds *held);
 void tt_release_builds(tt_pool *pool, tt_held_builds *held);
 
@@ -22,7 +22,7 @@ typedef struct {
   size_t index;
   tt_instance instance; /* its `problem` is NULL unless it has been opened */
   tt_held_builds builds;
-  double seconds; /* what that took */
+  double seconds; /* what that took, even if it failed; 0 until it has been tried */
 } tt_upcoming;
 
 /* Opens it and compiles its hints. If it cannot be opened, that is reported in its turn. */

@@ -159,7 +159,7 @@ bool tt_tuning_explore(tt_tuning *tuning, tt_error *err) {
 void tt_tuning_look_ahead(tt_tuning *tuning, uint64_t most_hints) {
   tt_tune_context *context = tuning->context;
   const bool has_hints = tt_tuning_description(tuning)->hints.count > 0;
-  if (!context->next.job || context->next.instance.problem || tuning->without_final || !has_hints) return;
+  if (!context->next.job || context->next.seconds > 0 || tuning->without_final || !has_hints) return;
   const uint64_t budget = search_options(tuning).budget;
   tt_upcoming_open(&context->next, context->client.device, context->client.pool,
                    budget ? TT_MIN(budget, most_hints) : most_hints);

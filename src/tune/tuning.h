@@ -89,7 +89,7 @@ tt_resources tt_tuning_resources(const tt_tuning *tuning, const tt_candidate *ca
 /* In tune.c. Searches, with no final; and says with what the results were measured. */
 bool tt_tuning_explore(tt_tuning *tuning, tt_error *err);
 tt_provenance *tt_tuning_provenance(const tt_tuning *tuning) TT_NEVER_NULL;
-/* Opens a sweep's next problem and compiles its first hints, unless that has been done. */
+/* Opens a sweep's next problem and compiles its first hints, unless that has been tried. */
 void tt_tuning_look_ahead(tt_tuning *tuning, uint64_t most_hints);
 
 /* In pipeline.c and final.c. */
