@@ -108,13 +108,14 @@ local function complete(family)
 
   function family.tiling_fits() return true end
 
-  ---More than 8 warps, or too many vectors a thread in each step, would spill registers.
-  function family.block_fits(c, d, device)
+  ---More than 8 warps, or too many vectors a thread in each step, would spill registers. Operands take the most shared
+  ---memory when they are not padded.
+  function family.block_fits(c, d, device, _, unpadded)
     local rows, cols, warps = c.tile_m // c.warps_m, c.tile_n // c.warps_n, c.warps_m * c.warps_n
     local vectors = (c.tile_m + c.tile_n) * c.tile_k * d.size // 16
     return rows >= family.least_warp[1] and rows <= 64 and cols >= d.halves * family.least_warp[2] and cols <= 64
       and warps <= 8 and vectors <= family.held_vectors * 32 * warps
-      and family.shared_bytes(c, d, layouts.of(d)) <= device.shared_per_block
+      and family.shared_bytes(c, d, unpadded) <= device.shared_per_block
   end
 
   family.run = padding.around(function(gpu, c, d, x)

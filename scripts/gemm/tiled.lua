@@ -92,7 +92,8 @@ end
 ---@param device table
 ---@return Branch?
 function tiled.branch(family, params, d, device)
-  local allowed, is_tile, misaligned = {}, {}, family.period and not layouts.of(d).a.aligned
+  local unpadded = layouts.of(d)
+  local allowed, is_tile, misaligned = {}, {}, family.period and not unpadded.a.aligned
   local list, cold = tilings.shortlist(family, params, d, device)
   if not list[1] then return nil end
   for _, tiling in ipairs(list) do
@@ -130,7 +131,7 @@ function tiled.branch(family, params, d, device)
           or is_usual(c, "handover", HANDOVER) and is_usual(c, "prefetch", 0) and is_usual(c, "preload", false)
       end),
       rule("a block that fits", family.block_params, function(c, tiling)
-        return family.block_fits(c, d, device, tiling)
+        return family.block_fits(c, d, device, tiling, unpadded)
       end),
     },
   }
