@@ -73,17 +73,29 @@ static double median_of(const double *values, uint32_t count) {
   return median;
 }
 
-/* Ranks by each candidate's median distance from the mean of the middle half of its round, since drift moves both
- * alike. */
-static void rank(const double *const *scores, uint32_t candidates, uint32_t rounds, uint32_t *ranking) {
-  double *levels = tt_alloc(rounds, sizeof *levels), *values = tt_alloc(TT_MAX(rounds, candidates), sizeof *values);
-  double *merits = tt_alloc(candidates, sizeof *merits);
+/* Each round's level is the mean of the middle half of its scores. */
+static void find_levels(const double *const *scores, uint32_t candidates, uint32_t rounds, double *levels) {
+  double *values = tt_alloc(candidates, sizeof *values);
   for (uint32_t round = 0; round < rounds; round++) {
     for (uint32_t c = 0; c < candidates; c++) values[c] = scores[c][round];
     tt_sorted sorted = tt_sort_doubles(values, candidates);
     levels[round] = tt_mean(&(tt_sorted){sorted.values + candidates / 4, candidates - 2 * (candidates / 4)});
     tt_sorted_free(&sorted);
   }
+  free(values);
+}
+
+void tt_round_paces(const double *const *times, uint32_t candidates, uint32_t rounds, double *paces) {
+  find_levels(times, candidates, rounds, paces);
+  const double usual = median_of(paces, rounds);
+  for (uint32_t round = 0; round < rounds; round++) paces[round] /= usual;
+}
+
+/* Ranks by each candidate's median distance from its round's level, since drift moves both alike. */
+static void rank(const double *const *scores, uint32_t candidates, uint32_t rounds, uint32_t *ranking) {
+  double *levels = tt_alloc(rounds, sizeof *levels), *values = tt_alloc(rounds, sizeof *values);
+  double *merits = tt_alloc(candidates, sizeof *merits);
+  find_levels(scores, candidates, rounds, levels);
   for (uint32_t c = 0; c < candidates; c++) {
     for (uint32_t round = 0; round < rounds; round++) values[round] = scores[c][round] - levels[round];
     merits[c] = median_of(values, rounds);

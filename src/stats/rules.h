@@ -29,4 +29,8 @@ enum { TT_ROUNDS_TO_SETTLE = 9 };
 bool tt_judge_final(const double *const *scores, uint32_t candidates, uint32_t rounds, double tick,
                     tt_standing *standings, uint32_t *ranking);
 
+/* Fills `paces` with how slow each round was for all the candidates alike, as a factor whose median is 1. `times` is
+ * laid out as a final's scores are. */
+void tt_round_paces(const double *const *times, uint32_t candidates, uint32_t rounds, double *paces);
+
 #endif

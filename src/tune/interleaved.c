@@ -40,6 +40,7 @@ void tt_interleaved_free(tt_interleaved_run *run) {
     free(run->timed[i].samples);
     free(run->timed[i].scores);
   }
+  free(run->paces);
   free(run);
 }
 
@@ -150,13 +151,14 @@ static bool warm_up_for(tt_interleaved_run *run, field *f, double ms, tt_error *
   return true;
 }
 
-/* It may lengthen the run. */
-static bool warm_up(tt_interleaved_run *run, field *f, tt_run_length *length, tt_error *err) {
+/* It may lengthen the run. A dip of the clock cancels out of a gain only if both took part in the same rounds, so with
+ * some candidates apart the run takes all its time, to outlast one. */
+static bool warm_up(tt_interleaved_run *run, field *f, bool some_apart, tt_run_length *length, tt_error *err) {
   if (!(length->warmup_rounds ? take_rounds(run, f, length->warmup_rounds, false, err)
                               : warm_up_for(run, f, length->warmup_ms, err)))
     return false;
   if (run->method != TT_METHOD_SUSTAINED || !run->power_capped) return true;
-  length->least_ms = fmax(length->least_ms, length->least_capped_ms);
+  length->least_ms = fmax(length->least_ms, some_apart ? length->most_ms : length->least_capped_ms);
   return warm_up_for(run, f, length->settle_ms, err);
 }
 
@@ -234,7 +236,7 @@ static verdict attempt(tt_interleaved_run *run, tt_run_length length, tt_error *
   }
   if (!all.count) return FINE;
   field f = all;
-  if (!set_apart(run, &f, &slow, err) || !warm_up(run, &f, &length, err)) return blame_nobody(err);
+  if (!set_apart(run, &f, &slow, err) || !warm_up(run, &f, slow.count > 0, &length, err)) return blame_nobody(err);
   double spent_ms = 0;
   for (uint32_t more = 0; (more = next_rounds(run, &length, spent_ms)) > 0;) {
     const double start = tt_now();

@@ -44,6 +44,7 @@ typedef struct {
   uint32_t rounds_begun; /* the warm-up's too */
   double tick_ms;
   bool power_capped;
+  double *paces; /* how slow the clock made each round, or NULL if that is not allowed for */
   tt_pcg rng;
 } tt_interleaved_run;
 

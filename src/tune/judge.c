@@ -28,10 +28,26 @@ bool tt_interleaved_add_sample(tt_interleaved_run *run, tt_timed_candidate *time
   return ok;
 }
 
+/* At the power cap the clock steps up and down by several percent. Candidates that share their rounds would have their
+ * medians on different steps, so each sample is divided by its round's pace. */
+static void find_paces(tt_interleaved_run *run) {
+  free(run->paces);
+  run->paces = NULL;
+  if (run->method != TT_METHOD_SUSTAINED || !run->power_capped || !tt_interleaved_by_time(run)) return;
+  const double *times[TT_MAX_INTERLEAVED];
+  uint32_t count = 0;
+  for (const tt_timed_candidate *timed = run->timed; timed < run->timed + run->count; timed++)
+    if (tt_timed_ok(timed) && timed->rounds && !timed->apart) times[count++] = timed->scores;
+  if (count < 2) return;
+  run->paces = tt_alloc(run->rounds, sizeof *run->paces);
+  tt_round_paces(times, count, run->rounds, run->paces);
+}
+
 static bool summarize(tt_interleaved_run *run, tt_timed_candidate *timed, tt_error *err) {
   tt_result *result = &timed->result;
   float *values = tt_alloc(timed->rounds, sizeof *values);
-  for (uint32_t i = 0; i < timed->rounds; i++) values[i] = timed->samples[i].time_ms;
+  const double *paces = (timed->twin ? timed->twin : timed)->apart ? NULL : run->paces;
+  for (uint32_t i = 0; i < timed->rounds; i++) values[i] = (float)(timed->samples[i].time_ms / (paces ? paces[i] : 1));
   tt_summarize(values, timed->rounds, run->tick_ms, tt_tuning_description(run->tuning)->timing.percentiles,
                &result->times);
   for (uint32_t i = 0; i < timed->rounds; i++) values[i] = timed->samples[i].enqueue_ms;
@@ -67,6 +83,7 @@ bool tt_interleaved_judge(tt_interleaved_run *run, tt_error *err) {
   const double *scores[TT_MAX_INTERLEAVED];
   uint32_t members[TT_MAX_INTERLEAVED], order[TT_MAX_INTERLEAVED], count = 0;
   tt_standing standings[TT_MAX_INTERLEAVED];
+  find_paces(run);
   for (uint32_t i = 0; i < run->count; i++) {
     tt_timed_candidate *timed = &run->timed[i];
     if (tt_timed_ok(timed) && timed->rounds && !summarize(run, timed, err)) return false;

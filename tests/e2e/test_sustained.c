@@ -147,6 +147,20 @@ START_TEST(the_sustained_time_is_that_at_the_power_cap) {
 }
 END_TEST
 
+START_TEST(gains_at_the_power_cap_are_right_over_near_far_and_twin_baselines) {
+  tt_use_gpu(_i);
+  E2E_JOB(.lua = PLAIN_OUTPUT "job.params.v, job.runtime = { 2 }, { 'v' }; function vary.us(c) return 100 * c.v end\n"
+                              "local function as(v) return function(gpu, p, b) job.run(gpu, { v = v }, p, b) end end\n"
+                              "job.baselines = { same = as(2), near = as(2.25), far = as(6) }");
+  setenv("TT_FAKE_POWER_CAP", "0.2", 1);
+  setenv("TT_FAKE_THROTTLE", "4", 1);
+  const json_t *final = e2e_tune("--finals 200ms --method sustained");
+  ck_assert_double_eq(e2e_number(final, "sustained.baselines.same.gain"), 1);
+  ck_assert_double_eq_tol(e2e_number(final, "sustained.baselines.near.gain"), 1.125, 0.01);
+  ck_assert_double_eq_tol(e2e_number(final, "sustained.baselines.far.gain"), 3, 0.05);
+}
+END_TEST
+
 /* The number of nodes tells the two graphs apart in the log. */
 START_TEST(a_far_slower_baseline_has_its_turns_apart) {
   tt_use_gpu(_i);
@@ -278,6 +292,7 @@ void tt_suite(TCase *tests) {
   tt_add_fake_test(tests, a_job_decides_by_the_sustained_time_unless_the_caller_sets_up_the_cold_one);
   tt_add_fake_test(tests, the_second_timing_keeps_to_its_budget);
   tt_add_fake_test(tests, the_sustained_time_is_that_at_the_power_cap);
+  tt_add_fake_test(tests, gains_at_the_power_cap_are_right_over_near_far_and_twin_baselines);
   tt_add_fake_test(tests, a_far_slower_baseline_has_its_turns_apart);
   tt_add_fake_test(tests, a_baseline_with_a_finalists_plan_takes_its_times);
   if (tt_have_real_gpu())

@@ -3,6 +3,7 @@
 
 #include "base/pcg.h"
 #include "stats/rules.h"
+#include "stats/summary.h"
 #include "support/support.h"
 
 typedef enum { JITTER, HEAVY_TAILS, DRIFT, COARSE_TIMER, NOISE_COUNT } noise;
@@ -131,6 +132,24 @@ START_TEST(a_final_ranks_negative_scores) {
 }
 END_TEST
 
+/* The clock drops by 4% in the middle of the middle round, so the plain medians put a gain of 1.02 at 1.06. */
+START_TEST(paces_take_a_step_of_the_clock_out_of_a_gain) {
+  const double first[] = {100, 100, 100, 104, 104}, second[] = {102, 102, 106.08, 106.08, 106.08};
+  double paces[5], own[2][5];
+  tt_round_paces((const double *[]){first, second}, 2, 5, paces);
+  ck_assert_double_eq_tol(paces[2], 1, 1e-12);
+  ck_assert_double_eq_tol(paces[4] / paces[0], 1.04, 1e-12);
+  for (uint32_t round = 0; round < 5; round++) {
+    own[0][round] = first[round] / paces[round];
+    own[1][round] = second[round] / paces[round];
+  }
+  tt_sorted sorted[] = {tt_sort_doubles(own[0], 5), tt_sort_doubles(own[1], 5)};
+  ck_assert_double_eq_tol(tt_percentile(&sorted[1], 50) / tt_percentile(&sorted[0], 50), 1.02, 1e-12);
+  tt_sorted_free(&sorted[0]);
+  tt_sorted_free(&sorted[1]);
+}
+END_TEST
+
 START_TEST(runs_are_counted_from_time) {
   ck_assert_uint_eq(tt_runs_for(100, 0.4, 5, 1000), 250);
   ck_assert_uint_eq(tt_runs_for(100, 400, 5, 1000), 5);
@@ -147,5 +166,6 @@ void tt_suite(TCase *tests) {
   tcase_add_loop_test(tests, a_final_finds_one_percent, 0, NOISE_COUNT);
   tcase_add_loop_test(tests, a_final_calls_equals_tied, 0, NOISE_COUNT);
   tcase_add_test(tests, a_final_ranks_negative_scores);
+  tcase_add_test(tests, paces_take_a_step_of_the_clock_out_of_a_gain);
   tcase_add_test(tests, runs_are_counted_from_time);
 }
