@@ -2,11 +2,13 @@
 
 Each contender's calls go into a CUDA graph, on operand sets that total several times L2. After the clock has settled
 under the load, the graphs take turns. The clock takes a tenth of a second to follow a kernel's power draw, so
-contenders that are far slower than the fastest have their turns apart from it.
+contenders that are far slower than the fastest have their turns apart from it. At the power cap the clock never stays
+still, so there the turns go on for longer, and contenders are compared round by round.
 """
 
 import functools
 import math
+import operator
 import statistics
 import time
 from collections.abc import Callable, Mapping
@@ -15,8 +17,12 @@ import torch
 
 # A call on the operand set with this number.
 Call = Callable[[int], object]
+Prelude = Callable[[], object]
 
 L2_MULTIPLE, MOST_SETS, GRAPH_MS, FAR_SLOWER = 4, 512, 2.0, 1.25
+ROUNDS, SETTLE_MS = 11, 200
+# Times that range over this factor mean that the clock is moving. Its dips last a few tenths of a second.
+UNSTEADY, UNSTEADY_MS = 1.02, 1200
 
 
 @functools.cache
@@ -68,26 +74,53 @@ class Contender:
         return 1e3 * milliseconds(self.graph, self.replays) / self.calls
 
 
-def take_turns(group: Mapping[str, Contender], rounds: int, settle_ms: float) -> dict[str, float]:
-    settled = time.perf_counter() + settle_ms / 1e3
-    while group and time.perf_counter() < settled:
-        for contender in group.values():
-            contender.turn()
+def launch_ordinary_kernels() -> None:
+    """Gives the process the usual gap between kernels, which docs/timing.md describes.
+
+    A dependent launch outside a graph shortens it until eight ordinary launches have followed. Some warm-up calls are
+    such launches, cuBLAS's among them, so the gap would otherwise depend on which contender was warmed up last.
+    """
+    counter = torch.zeros(1, device="cuda")
+    for _ in range(16):
+        counter.add_(1)
+
+
+def take_turns(
+    group: Mapping[str, Contender], rounds: int, settle_ms: float, prelude: Prelude = launch_ordinary_kernels
+) -> dict[str, float]:
+    if not group:
+        return {}
+    prelude()
     times: dict[str, list[float]] = {name: [] for name in group}
-    for number in range(rounds):
-        for name in list(group)[:: -1 if number % 2 else 1]:
-            times[name].append(group[name].turn())
-    return {name: statistics.median(values) for name, values in times.items()}
+    first = next(iter(times.values()))
+
+    def go_on(more_rounds: int, more_ms: float) -> None:
+        last, end = len(first) + more_rounds, time.perf_counter() + more_ms / 1e3
+        while len(first) < last or time.perf_counter() < end:
+            for name in list(group)[:: -1 if len(first) % 2 else 1]:
+                times[name].append(group[name].turn())
+
+    go_on(0, settle_ms)
+    settling = len(first)
+    go_on(rounds, 0)
+    if max(first) > UNSTEADY * min(first):
+        go_on(0, UNSTEADY_MS)
+    kept = first[settling:]
+    return {
+        name: statistics.median(kept) * statistics.median(map(operator.truediv, values[settling:], kept))
+        for name, values in times.items()
+    }
 
 
 def time_in_turns(
-    calls: Mapping[str, Call], sets: int, turn_ms: float = 6, rounds: int = 11, settle_ms: float = 200
+    calls: Mapping[str, Call], sets: int, turn_ms: float = 6, prelude: Prelude = launch_ordinary_kernels
 ) -> dict[str, float]:
-    """The median time of one call of each contender, in microseconds."""
+    """The median time of one call of each contender, in microseconds. The prelude runs after the last capture."""
     torch.cuda.synchronize()
     with torch.cuda.stream(only_stream()):
         contenders = {name: Contender(call, sets, turn_ms) for name, call in calls.items()}
         limit = FAR_SLOWER * min(contender.guess for contender in contenders.values())
-        near = take_turns({name: it for name, it in contenders.items() if it.guess <= limit}, rounds, settle_ms)
-        far = take_turns({name: it for name, it in contenders.items() if it.guess > limit}, rounds // 2, settle_ms)
-    return {name: {**near, **far}[name] for name in calls}
+        near = {name: it for name, it in contenders.items() if it.guess <= limit}
+        far = {name: it for name, it in contenders.items() if it.guess > limit}
+        times = take_turns(near, ROUNDS, SETTLE_MS, prelude) | take_turns(far, ROUNDS // 2, SETTLE_MS, prelude)
+    return {name: times[name] for name in calls}

@@ -20,10 +20,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "examples"))
 import tiletune
 
 TYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32}
+SHORT_US = 100  # The gap between kernels makes no difference to a product that takes longer.
 PLAIN_KEYS = {"m", "n", "k", "dtype", "trans_b", "scenario"}
 COLUMNS = (
     "M x N x K | type | scenario | ours, us | torch.matmul | the same, exact sums | gain over torch.compile "
-    "| over the best | over torch.matmul | stated | difference"
+    "| over the best | over torch.matmul | stated | difference | with the short gap"
 )
 
 
@@ -95,12 +96,20 @@ def measure(winner: tiletune.Winner, problem: dict[str, Any], args: argparse.Nam
 
     calls = {"ours": ours, "matmul": matmul, "exact": with_exact_sums(matmul)}
     us = graphs.time_in_turns(calls, len(sets), args.turn_ms)
+    if us["ours"] < SHORT_US:
+        # Our kernels are dependent launches, so one outside a graph shortens the gap.
+        pair = graphs.time_in_turns({"ours": ours, "matmul": matmul}, len(sets), args.turn_ms, lambda: ours(0))
+        us["short_gap"] = pair["matmul"] * us["ours"] / pair["ours"]
     if args.no_compile:
         return us
     # Contenders that take turns share a clock, and the copies of torch.compile would lend ours their spare power. So it
     # has a contest of its own, whose time is scaled to the first.
     pair = graphs.time_in_turns({"ours": ours, "compiled": compiled}, len(sets), args.turn_ms)
     return {**us, "compiled": pair["compiled"] * us["ours"] / pair["ours"]}
+
+
+def gain_over(us: dict[str, float], name: str) -> str:
+    return f"{us[name] / us['ours']:.3f}x" if name in us else ""
 
 
 def report(path: Path, args: argparse.Namespace) -> list[list[str]]:
@@ -114,13 +123,14 @@ def report(path: Path, args: argparse.Namespace) -> list[list[str]]:
         rows.append(
             [f"{problem['m']} x {problem['n']} x {problem['k']}", problem["dtype"], problem["scenario"]]
             + [f"{us[name]:.2f}" for name in ("ours", "matmul", "exact")]
-            + [f"{us['compiled'] / us['ours']:.3f}x" if "compiled" in us else ""]
+            + [gain_over(us, "compiled")]
             + [f"{best:.3f}x", f"{gain:.3f}x"]
             + ([f"{stated:.3f}x", f"{stated / gain - 1:+.1%}"] if stated else ["", ""])
+            + [gain_over(us, "short_gap")]
         )
     if rows:
         means = [f"{statistics.geometric_mean(column):.3f}x" for column in zip(*gains, strict=True)]
-        print_table(COLUMNS, [*rows, ["geometric mean", *[""] * 6, *means, "", ""]], path.stem)
+        print_table(COLUMNS, [*rows, ["geometric mean", *[""] * 6, *means, *[""] * 3]], path.stem)
     return rows
 
 
