@@ -13,7 +13,7 @@ constexpr bool DEFERS = BY_STRIPS && !PING_PONG && !ONE_WAVE && BUSY_REGISTERS <
 
 // With much to write and no next tile to hide that, the first of two consumers does its last LEAD steps alone, and then
 // writes while the second does them.
-constexpr int LEAD = ONE_WAVE && CREW == 2 && SUMS >= 64 && !IN_CLUSTER ? 3 : 0;
+constexpr int LEAD = !ONE_WAVE || CREW != 2 || SUMS < 64 || IN_CLUSTER ? 0 : IN_MEMORY ? 5 : 3;
 
 // The wgmma descriptor of an operand in the first stage, in swizzled rows. One that is not K-major lies in slabs.
 template <bool MN_MAJOR, int SLAB_SIZE> struct Descriptor {

@@ -13,6 +13,8 @@ local SAG, REACH = 0.25, 0.91
 local WARM_L2, WARM_MEMORY, LEAST_STEP, LATENCY, TRAFFIC = 55, 16, 200, 1900, 0.12
 -- A cluster that adds up pieces meets twice, and splitting only the last wave gains less than it seems to.
 local MEETINGS, SPLIT_TAIL = 900, 1.01
+-- Back to back, a second kernel that adds up pieces hides this much of the next product's start.
+local HIDDEN_START = 1000
 -- Well over this, a product runs at the power cap, where idle SMs let the others run faster.
 local CAPPED_CYCLES = 60000
 
@@ -98,7 +100,8 @@ function estimates.sustained(family, c, d, device, s)
   local memory = d.batch * (d.size * d.k * (d.m + d.groups * d.n) + 2 * d.m * d.cols) / (WARM_MEMORY * sms)
   -- Few of the sums that a cluster adds up leave the SM.
   local last = c.reduce == "cluster" and ending(c, d, s, rows) / 2 + MEETINGS or ending(c, d, s, rows)
-  local cycles = START + slowest(products, l2, memory) + TRAFFIC * l2 + last
+  local start = c.reduce == "memory" and START - HIDDEN_START or START
+  local cycles = start + slowest(products, l2, memory) + TRAFFIC * l2 + last
   -- Large clusters are placed unevenly, and a team may not be wider than the product.
   local idle = c.tile_m * (c.cluster_m - 1) >= group_rows or c.tile_n * (c.cluster_n - 1) >= d.n
   if s.whole > 0 and s.tail > 0 then cycles = cycles * SPLIT_TAIL end

@@ -3,6 +3,7 @@ local tt = require "tiletune"
 local kernel = require "gemm.kernel"
 
 local LOG2 = { [1] = 0, [2] = 1, [4] = 2, [8] = 3 }
+local REDUCE_THREADS = 128 -- As in reduce.cu.
 
 local schedule = {}
 
@@ -97,8 +98,8 @@ end
 function schedule.reduce(gpu, c, d, x, s, struct)
   if c.reduce ~= "memory" then return end
   local sums = math.min(c.tile_m, tt.round_up(d.m, 8)) * (c.tile_n // d.halves)
-  kernel.launch(gpu, d, x, "reduce.cu", { "gemm_reduce", defines = schedule.defines(c, s, {}),
-    grid = { s.tail * s.team, tt.cdiv(sums, 4 * 256) }, block = 256,
+  kernel.launch(gpu, d, x, "reduce.cu", { "gemm_reduce", defines = schedule.defines(c, s, { PIECES = c.split_k }),
+    grid = { s.tail * s.team, tt.cdiv(sums, 4 * REDUCE_THREADS) }, block = REDUCE_THREADS,
     args = { struct, kernel.target(d, x) } })
 end
 
