@@ -8,30 +8,35 @@ constexpr int THREADS = 256;
 // the next one back, and makes its writes visible before it ends.
 INLINE void begin(bool constant) {
   if (!constant) let_next_kernel_start();
-  wait_for_previous_kernel();
 }
 
 INLINE void end(bool constant) {
   if (constant) __threadfence();
 }
 
-// Pads two matrices with zeros: the first `first_blocks` blocks take one, and the rest the other.
+// Pads two matrices with zeros: the first `first_blocks` blocks take one, and the rest the other. L2 is asked for the
+// data while the previous kernel ends.
 extern "C" __global__ void __launch_bounds__(THREADS)
     gemm_pad(const Padding first, const Padding second, u32 first_blocks, int constant) {
   const bool is_first = blockIdx.x < first_blocks;
   const Padding p = is_first ? first : second;
   const int start = (blockIdx.x - (is_first ? 0 : first_blocks)) * THREADS * VECTORS + threadIdx.x;
-  begin(constant);
-  Fetch fetches[VECTORS];
+  const u8 *from[VECTORS];
   uint4 *to[VECTORS];
+  int wanted[VECTORS];
+  begin(constant);
 #pragma unroll
   for (int i = 0; i < VECTORS; i++) {
     const int index = start + i * THREADS, line = p.across.divide(index), vector = index - line * p.across.value;
     const int batch = p.down.divide(line), row = line - batch * p.down.value;
-    const int wanted = index < p.vectors && row < p.rows ? p.row_bytes - 16 * vector : 0;
-    fetches[i].start(p.source(row, vector) + batch * p.stride, wanted, p.end, l2_policy(true));
-    to[i] = p.place(batch, row, vector);
+    wanted[i] = index < p.vectors && row < p.rows ? p.row_bytes - 16 * vector : 0;
+    from[i] = p.source(row, vector) + batch * p.stride, to[i] = p.place(batch, row, vector);
+    if (wanted[i] > 0 && threadIdx.x % 4 == 0) prefetch_line(from[i]);
   }
+  wait_for_previous_kernel();
+  Fetch fetches[VECTORS];
+#pragma unroll
+  for (int i = 0; i < VECTORS; i++) fetches[i].start(from[i], wanted[i], p.end, l2_policy(true));
 #pragma unroll
   for (int i = 0; i < VECTORS; i++)
     if (start + i * THREADS < p.vectors) *to[i] = fetches[i].finish();
@@ -41,9 +46,12 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 // Copies the sections that a product needs first, a row of a chunk to a warp, and sets the counters for the rest.
 extern "C" __global__ void __launch_bounds__(THREADS) gemm_pad_head(const Sections s, int k_major) {
   const int thread = blockIdx.x * THREADS + threadIdx.x, warp = thread / 32, chunks = s.head * s.chunks.value;
+  const Chunk chunk(s, warp / CHUNK_ROWS, k_major);
   begin(false);
+  if (warp / CHUNK_ROWS < chunks && warp % CHUNK_ROWS == 0) chunk.prefetch(s, thread % 32);
+  wait_for_previous_kernel();
   for (int i = thread; i <= s.count; i += gridDim.x * THREADS) s.counters[i] = i ? 0 : chunks;
-  if (warp / CHUNK_ROWS < chunks) Chunk(s, warp / CHUNK_ROWS, k_major).copy_row(s, warp % CHUNK_ROWS, thread % 32);
+  if (warp / CHUNK_ROWS < chunks) chunk.copy_row(s, warp % CHUNK_ROWS, thread % 32);
 }
 
 // Pads the transpose of a matrix, whose elements have `size` bytes. A block takes a square of 32 x 32 elements; the
@@ -56,6 +64,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) gemm_flip(const Padding p,
   const u8 *from = p.tight + blockIdx.y * p.stride + (first_row + x) * size;
   const int byte = (first_col + x) * size;
   begin(constant);
+  wait_for_previous_kernel();
   for (int y = threadIdx.x / 32; y < 32; y += THREADS / 32) {
     const bool inside = first_col + y < p.rows && (first_row + x) * size < p.row_bytes;
     for (int i = 0; i < size; i++) square[x][y * size + i] = inside ? from[i64(first_col + y) * p.ld + i] : 0;
@@ -81,6 +90,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) gemm_unpad(const Unpadding
   Fetch fetches[VECTORS];
   u8 *to[VECTORS];
   begin(false);
+  wait_for_previous_kernel();
 #pragma unroll
   for (int i = 0; i < VECTORS; i++) {
     const int index = (blockIdx.x * VECTORS + i) * THREADS + threadIdx.x, row = p.across.divide(index);

@@ -9,12 +9,12 @@ local CHUNK_ROWS, LONGEST_RUN, SECTION_ROWS, HEAD_BYTES = 8, 224, 256, 6 << 20
 
 local padding = {}
 
----Small copies want many threads, and large ones many loads in flight in each.
+---Small copies want many threads. Others want few enough that all fit on the GPU beside the previous kernel.
 ---@param gpu table
 ---@param vectors integer
 ---@return integer
 local function vectors_a_thread(gpu, vectors)
-  return vectors > 4 * gpu.device.sm_count * gpu.device.threads_per_sm and 2 or 1
+  return vectors > gpu.device.sm_count * gpu.device.threads_per_sm // 2 and 2 or 1
 end
 
 ---@param gpu table
