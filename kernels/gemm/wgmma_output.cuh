@@ -73,30 +73,34 @@ INLINE void write_squares(const float *values, const Window &to, char *outbox, i
 }
 
 // Every block leaves its sums in its own shared memory, over the stages, then adds up and writes its share of the rows.
+// A thread keeps to four columns and takes every DOWN-th row, so its addresses need no work after the barrier.
 INLINE void sum_in_cluster(const Target &t, const Team &team, const Window &to, const Sums &sums, int x, int lane) {
-  constexpr u32 LD = TILE_N + (SWAPPED ? 4 : 8), ACROSS = COLS / 4, STRIDE = PIECES * 32 * WARPS;
-  constexpr u32 STEPS = (TILE_M * ACROSS + STRIDE - 1) / STRIDE;
+  constexpr int LD = TILE_N + (SWAPPED ? 4 : 8), ACROSS = COLS / 4, DOWN = PIECES * 32 * WARPS / ACROSS;
+  constexpr int STEPS = (TILE_M + DOWN - 1) / DOWN;
   float *tile = reinterpret_cast<float *>(shared + STAGES_AT);
   sync_threads(CREW_BARRIER, 32 * WARPS);
   store_sums(tile, SumLayout::in_rows(LD), to.rows, sums, x, lane);
   cluster_arrive();
+  const u32 place = team.piece * 32 * WARPS + threadIdx.x, row = place / ACROSS, col = place % ACROSS * 4;
+  Window own = to.from(row, col);
+  own.rows = row < DOWN ? min(own.rows, TILE_M - int(row)) : 0;
+  int from[PIECES];
+#pragma unroll
+  for (int i = 0; i < PIECES; i++)
+    from[i] = in_block(shared_address(tile + row * LD + col), i * team.size + team.rank), pin(from[i]);
+  pin(own.at), pin(own.rows);
   cluster_wait();
-  const u32 items = clamp(to.rows, 0, TILE_M) * ACROSS, first = team.piece * 32 * WARPS + threadIdx.x;
   float4 totals[STEPS][HALVES] = {};
 #pragma unroll
-  for (u32 index = 0; index < STEPS * HALVES; index++) {
-    const u32 item = first + index / HALVES * STRIDE;
-    const u32 at = shared_address(tile + item / ACROSS * LD + index % HALVES * COLS + item % ACROSS * 4);
+  for (int index = 0; index < STEPS * HALVES; index++) {
+    const int down = index / HALVES * DOWN, offset = sizeof(float) * (down * LD + index % HALVES * COLS);
 #pragma unroll
     for (int i = 0; i < PIECES; i++)
-      add(totals[index / HALVES][index % HALVES],
-          item < items ? load_remote(in_block(at, i * team.size + team.rank)) : float4{});
+      add(totals[index / HALVES][index % HALVES], down < own.rows ? load_remote(from[i] + offset) : float4{});
   }
 #pragma unroll
-  for (u32 step = 0; step < STEPS; step++) {
-    const u32 item = first + step * STRIDE;
-    if (item < items) finish_four(t, to.from(item / ACROSS, item % ACROSS * 4), totals[step]);
-  }
+  for (int step = 0; step < STEPS; step++)
+    if (step * DOWN < own.rows) finish_four(t, own.from(step * DOWN, 0), totals[step]);
   // No block may end while another still reads its sums.
   cluster_arrive_relaxed();
   cluster_wait();

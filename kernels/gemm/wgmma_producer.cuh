@@ -159,6 +159,7 @@ template <bool IS_A> struct Producer {
                            u16(feed.sharers << (team.first_rank + (IS_A ? team.rank_m : team.rank - team.rank_m)))};
   const u64 policy = l2_policy(feed.streamed);
   Cursor at;
+  bool must_wait = IS_A || !feed.constant;
 
   template <bool MULTICAST, class Operand> INLINE void load(Operand &source, const Work &work, int step, int end) {
 #pragma unroll 1
@@ -167,6 +168,9 @@ template <bool IS_A> struct Producer {
       if constexpr (IS_A ? PADS_A : PADS_B) waiter.wait(work, work.k_begin + step);
       barrier_wait(at.empty(), at.parity ^ 1);
       barrier_expect(at.full(), source.bytes);
+      // This comes as late as it can, since a lone thread takes a tenth of a microsecond over what is above it.
+      if (must_wait) wait_for_previous_kernel();
+      must_wait = false;
       source.each_box([&](const TensorMap *map, Corner corner, u32 place) {
         load_box<MULTICAST>(to + place, map, corner, at.full(), sharers.mask, policy);
       });
@@ -177,11 +181,11 @@ template <bool IS_A> struct Producer {
   // thread prefetches if it has just filled the ring with constant weights.
   template <class Operand> INLINE void load_unit(Operand source, const Work &work, bool first, bool last) {
     const bool early = !IS_A && first && feed.constant;
-    const int pause = clamp(IS_A ? work.k_count - s.handover : p.stages, 0, work.k_count);
+    const int pause = clamp(IS_A ? work.k_count - s.handover : p.stages, 1, work.k_count);
     source.advance(work.k_begin);
     if (PREFETCHES && first) prefetch_share(feed);
     if (PREFETCHES && first && !early) source.prefetch(min(feed.prefetch, work.k_count), policy);
-    if (first && !early) wait_for_previous_kernel();
+    if ((IS_A ? PADS_A : PADS_B) && first) wait_for_previous_kernel();
 #pragma unroll 1
     for (int part = 0; part < 2; part++) {
       const int begin = part ? pause : 0, end = part ? work.k_count : pause;
