@@ -21,8 +21,8 @@ Prelude = Callable[[], object]
 
 L2_MULTIPLE, MOST_SETS, GRAPH_MS, FAR_SLOWER = 4, 512, 2.0, 1.25
 ROUNDS, SETTLE_MS = 11, 200
-# Times that range over this factor mean that the clock is moving. Its dips last a few tenths of a second.
-UNSTEADY, UNSTEADY_MS = 1.02, 1200
+# A time this far above its least means that the clock has come down. Its dips then last a few tenths of a second.
+SLOWED, SLOWED_MS = 1.02, 1200
 
 
 @functools.cache
@@ -103,8 +103,8 @@ def take_turns(
     go_on(0, settle_ms)
     settling = len(first)
     go_on(rounds, 0)
-    if max(first) > UNSTEADY * min(first):
-        go_on(0, UNSTEADY_MS)
+    if statistics.median(first[settling:]) > SLOWED * min(first):
+        go_on(0, SLOWED_MS)
     kept = first[settling:]
     return {
         name: statistics.median(kept) * statistics.median(map(operator.truediv, values[settling:], kept))

@@ -20,7 +20,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "examples"))
 import tiletune
 
 TYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32}
-SHORT_US = 100  # The gap between kernels makes no difference to a product that takes longer.
+SHORT_US = 40  # The gap between kernels makes little difference to a product that takes longer.
 PLAIN_KEYS = {"m", "n", "k", "dtype", "trans_b", "scenario"}
 COLUMNS = (
     "M x N x K | type | scenario | ours, us | torch.matmul | the same, exact sums | gain over torch.compile "
