@@ -152,13 +152,14 @@ static bool warm_up_for(tt_interleaved_run *run, field *f, double ms, tt_error *
 }
 
 /* It may lengthen the run. A dip of the clock cancels out of a gain only if both took part in the same rounds, so with
- * some candidates apart the run takes all its time, to outlast one. */
+ * some candidates apart the run takes all its time, to outlast one. A second timing has no room for that. */
 static bool warm_up(tt_interleaved_run *run, field *f, bool some_apart, tt_run_length *length, tt_error *err) {
   if (!(length->warmup_rounds ? take_rounds(run, f, length->warmup_rounds, false, err)
                               : warm_up_for(run, f, length->warmup_ms, err)))
     return false;
   if (run->method != TT_METHOD_SUSTAINED || !run->power_capped) return true;
-  length->least_ms = fmax(length->least_ms, some_apart ? length->most_ms : length->least_capped_ms);
+  const bool outlasts_dips = some_apart && !run->by_time_alone;
+  length->least_ms = fmax(length->least_ms, outlasts_dips ? length->most_ms : length->least_capped_ms);
   return warm_up_for(run, f, length->settle_ms, err);
 }
 
