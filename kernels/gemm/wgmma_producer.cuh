@@ -168,7 +168,7 @@ template <bool IS_A> struct Producer {
       if constexpr (IS_A ? PADS_A : PADS_B) waiter.wait(work, work.k_begin + step);
       barrier_wait(at.empty(), at.parity ^ 1);
       barrier_expect(at.full(), source.bytes);
-      // This comes as late as it can, since a lone thread takes a tenth of a microsecond over what is above it.
+      // This comes as late as it can, so that the work above is done while the previous kernel ends.
       if (must_wait) wait_for_previous_kernel();
       must_wait = false;
       source.each_box([&](const TensorMap *map, Corner corner, u32 place) {
