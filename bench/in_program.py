@@ -96,16 +96,19 @@ def measure(winner: tiletune.Winner, problem: dict[str, Any], args: argparse.Nam
 
     calls = {"ours": ours, "matmul": matmul, "exact": with_exact_sums(matmul)}
     us = graphs.time_in_turns(calls, len(sets), args.turn_ms)
+
+    def against_ours(call: graphs.Call, prelude: graphs.Prelude = graphs.launch_ordinary_kernels) -> float:
+        """Its time in a contest with ours alone, scaled to the first contest."""
+        pair = graphs.time_in_turns({"ours": ours, "other": call}, len(sets), args.turn_ms, prelude)
+        return pair["other"] * us["ours"] / pair["ours"]
+
     if us["ours"] < SHORT_US:
         # Our kernels are dependent launches, so one outside a graph shortens the gap.
-        pair = graphs.time_in_turns({"ours": ours, "matmul": matmul}, len(sets), args.turn_ms, lambda: ours(0))
-        us["short_gap"] = pair["matmul"] * us["ours"] / pair["ours"]
-    if args.no_compile:
-        return us
-    # Contenders that take turns share a clock, and the copies of torch.compile would lend ours their spare power. So it
-    # has a contest of its own, whose time is scaled to the first.
-    pair = graphs.time_in_turns({"ours": ours, "compiled": compiled}, len(sets), args.turn_ms)
-    return {**us, "compiled": pair["compiled"] * us["ours"] / pair["ours"]}
+        us["short_gap"] = against_ours(matmul, lambda: ours(0))
+    if not args.no_compile:
+        # Contenders that take turns share a clock, and the copies of torch.compile would lend ours their spare power.
+        us["compiled"] = against_ours(compiled)
+    return us
 
 
 def gain_over(us: dict[str, float], name: str) -> str:

@@ -3,7 +3,7 @@
 #   NAME      tunes our own kernels for bench/gemm/NAME.csv, which leaves NAME.db, NAME.bundle and NAME.md. All such
 #             winners then run beside their peers, into peers.md and peers/NAME.csv. That needs PyTorch, and
 #             TILETUNE_LIBRARY if libtiletune.so is not installed
-#   in_program  tunes the LISTS (llama aligned odd others) as a user would, with the library among the candidates, and
+#   in_program  tunes llama, aligned, odd and others as a user would, with the library among the candidates, and
 #             runs bench/in_program.py on the winners. That leaves in_program.md, and the rest in the folder in_program
 #   headline  tunes one shape from an empty cache
 #   edges, memcheck, synccheck, racecheck   check random configurations, alone or under compute-sanitizer
@@ -51,7 +51,7 @@ compare() {
 in_program() {
   local name bundles=()
   mkdir -p "$out/in_program"
-  for name in ${LISTS:-llama aligned odd others}; do bundles+=("$(tune "$out/in_program" "$name")"); done
+  for name in llama aligned odd others; do bundles+=("$(tune "$out/in_program" "$name")"); done
   python3 bench/in_program.py "${bundles[@]}" --csv "$out/in_program/gains.csv" >"$out/in_program.md"
 }
 
